@@ -32,9 +32,12 @@ def doubleml(X, y, outcome_model, observation_model, *, groups=None, random_stat
     """Return a fitted five-fold `DoubleMLAPO`, with the observed flag as the treatment.
 
     `X` is a dense numeric array and `y` is NaN where unobserved. Read `coef`, `se` and
-    `confint()` from the result.
+    `confint()` from the result. DoubleML refuses a regressor for a 0/1 outcome, so the classifier
+    then serves as both models.
     """
     observed = ~np.isnan(y)
+    if np.isin(y[observed], (0, 1)).all():
+        outcome_model = observation_model
     np.random.seed(random_state)  # noqa: NPY002 (DoubleML draws its folds from the global state)
     with warnings.catch_warnings(action="ignore"):
         data = DoubleMLData.from_arrays(

@@ -1,0 +1,87 @@
+"""Which columns of a table enter the model singly, and ridge summaries of the others."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ._encoding import Table
+from ._wide import N_FOLDS, WideColumns, indicators
+
+MAX_NUMBERS = 128
+MAX_LEVELS = 32  # of one category
+MAX_INDICATORS = 64  # of all categories together
+MAX_STANDOUTS = 24  # in one screening
+N_SCREENINGS = 3
+
+
+class Columns:
+    """Extracts the model's raw columns from a table."""
+
+    def __init__(self, table: Table, n_levels: np.ndarray) -> None:
+        n_numbers = table.numbers.shape[1]
+        self.numbers = np.arange(n_numbers if n_numbers <= MAX_NUMBERS else 0)
+        self.n_levels = n_levels
+        order = n_levels.argsort(kind="stable")
+        narrow = (n_levels[order] <= MAX_LEVELS) & (n_levels[order].cumsum() <= MAX_INDICATORS)
+        self.wide_categories = order[~narrow]
+        self.levels = [
+            (j, level)
+            for j in np.sort(order[narrow])
+            for level in range(int(n_levels[j] == 2), n_levels[j])
+        ]
+        self.wide = ["numbers"] * (n_numbers > MAX_NUMBERS) + ["levels"] * (not narrow.all())
+        self.summaries: dict[str, np.ndarray] = {}
+
+    def extract(self, table: Table, summaries: np.ndarray | None = None) -> np.ndarray:
+        """Return raw columns shaped (column, sample); training rows bring held-out summaries."""
+        numbers = table.numbers[:, self.numbers] if "numbers" in self.wide else table.numbers
+        parts = [(numbers.toarray() if sparse.issparse(numbers) else numbers).T]
+        parts += [table.codes[None, :, j] == level for j, level in self.levels]
+        if summaries is None:
+            parts += [(self._matrix(table, k) @ coef)[None] for k, coef in self.summaries.items()]
+        else:
+            parts.append(summaries)
+        return np.concatenate(parts, out=np.empty((sum(map(len, parts)), len(table))))
+
+    def fit_wide(
+        self,
+        table: Table,
+        residuals: Callable[[], np.ndarray],
+        weight: np.ndarray,
+        fold: np.ndarray,
+    ) -> np.ndarray:
+        """Promote the wide columns that stand out, and summarise the rest.
+
+        `residuals` fits a model to the columns chosen so far. Returns the held-out summaries.
+        """
+        if "numbers" in self.wide and not sparse.issparse(table.numbers):
+            present = ~np.isnan(table.numbers)
+            totals = table.numbers.sum(axis=0, where=present, dtype=float)
+            self.fill = totals / np.maximum(present.sum(axis=0), 1)
+        wide = {kind: WideColumns(self._matrix(table, kind), weight) for kind in self.wide}
+        residual = residuals()
+        for _ in range(N_SCREENINGS if "numbers" in wide else 0):
+            new = np.setdiff1d(wide["numbers"].standouts(residual, MAX_STANDOUTS), self.numbers)
+            if not len(new):
+                break
+            self.numbers = np.union1d(self.numbers, new)
+            residual = residuals()
+        held_out = []
+        for kind, columns in wide.items():
+            if (ridge := columns.ridge(residual, fold % N_FOLDS)) is not None:
+                self.summaries[kind] = ridge[0]
+                held_out.append(ridge[1])
+        return np.reshape(held_out, (-1, len(table)))
+
+    def _matrix(self, table: Table, kind: str) -> Any:
+        if kind == "levels":
+            chosen = self.wide_categories
+            return indicators(table.codes[:, chosen], self.n_levels[chosen])
+        if not sparse.issparse(table.numbers):
+            return np.where(np.isnan(table.numbers), getattr(self, "fill", 0.0), table.numbers)
+        matrix = table.numbers
+        return sparse.csr_array(
+            (np.nan_to_num(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+        )
