@@ -1,0 +1,23 @@
+"""The population mean of a partly observed outcome, by cross-fitted AIPW."""
+
+from sklearn_aipw._compare import compare_learners
+from sklearn_aipw._estimator import AIPWMeanEstimator
+from sklearn_aipw._means import Means
+from sklearn_aipw._reports.diagnostics import Diagnostics
+from sklearn_aipw._splitter import PersonKFold
+from sklearn_aipw.exceptions import AIPWWarning, LearnerError
+from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AIPWMeanEstimator",
+    "AIPWWarning",
+    "AdaptiveClassifier",
+    "AdaptiveRegressor",
+    "Diagnostics",
+    "LearnerError",
+    "Means",
+    "PersonKFold",
+    "compare_learners",
+]

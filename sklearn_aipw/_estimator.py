@@ -1,0 +1,464 @@
+"""The estimator: inputs, folds, learners, held-out predictions, contributions, means, reports."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_aipw._analysis import Analysis, Subgroups
+from sklearn_aipw._fitting.crossfit import cross_fit
+from sklearn_aipw._fitting.parallel import threads_per_job
+from sklearn_aipw._fitting.prepare import Learner, check_discrete, prepare
+from sklearn_aipw._folds import make_folds
+from sklearn_aipw._inputs.covariates import column_names, read_covariates
+from sklearn_aipw._inputs.parameters import check_choice, check_min_probability, check_n_repeats
+from sklearn_aipw._inputs.sample import Sample, read_sample
+from sklearn_aipw._means import Interval, Means
+from sklearn_aipw._messages import warn
+from sklearn_aipw._reports.checks import fit_warnings, subgroup_warnings
+from sklearn_aipw._reports.diagnostics import Diagnostics, diagnose
+from sklearn_aipw._reports.fold_results import fold_results
+from sklearn_aipw._reports.losses import relative_loss
+from sklearn_aipw._reports.summary import Summary, summarise
+from sklearn_aipw._reports.support import describe_rows, unsupported_rows
+from sklearn_aipw._sensitivity import sensitivity, worst_case_bounds
+from sklearn_aipw._tipping import TippingPoint, tipping_point
+from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
+
+
+def _routing_is_on(estimator: "AIPWMeanEstimator") -> bool:
+    if not get_config()["enable_metadata_routing"]:
+        raise AttributeError(
+            "score needs sklearn.set_config(enable_metadata_routing=True). Without it a search "
+            "keeps groups to itself, and its best estimator would report too narrow an interval."
+        )
+    return True
+
+
+class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
+    """The population mean of an outcome that is observed for only some rows.
+
+    Each row contributes ``m + R (Y - m) / max(pi, floor)``. Here ``R`` says whether the outcome
+    ``Y`` was observed, ``m`` predicts it and ``pi`` is its probability of being observed, both
+    from learners trained outside the row's fold. The estimate is the weighted mean of the
+    contributions. It assumes that outcomes are missing at random given the covariates.
+
+    Parameters
+    ----------
+    outcome_model : estimator, default=None
+        Any regressor, pipeline or search, fitted on the observed training rows. A classifier is
+        accepted for a discrete outcome, and gives its expected value. None means
+        `AdaptiveRegressor`, or `AdaptiveClassifier` for a two-valued outcome. A pipeline whose
+        last step is None ends in that default.
+    observation_model : estimator, default=None
+        Any classifier with ``predict_proba``, fitted on all training rows. None means
+        `AdaptiveClassifier`.
+    cv : int, splitter or iterable of (train, test), default=5
+        A fold count for `PersonKFold`, or any split that tests each row once and keeps people
+        whole. A splitter is given the observed flag as its target.
+    n_repeats : int, default=1
+        Fresh splits, at most 1,000. Contributions are averaged over them, and the variance of
+        that average is added to every result's. Refused with fixed folds.
+    average : {"person", "row"}, default="person"
+        Whether each person counts once, their weight shared among their rows, or each row does.
+    min_probability : "auto" or float, default="auto"
+        A floor under the probabilities. ``"auto"`` scales with the observed share and shrinks as
+        data grow. 0 turns it off.
+    n_jobs : int, default=None
+        Fits to run at once through joblib. -1 means all cores.
+    random_state : int, RandomState instance or None, default=None
+        Fixes the folds and every unseeded learner, for any `n_jobs`.
+    verbose : bool, default=False
+        Show a progress bar over the fits.
+
+    Attributes
+    ----------
+    estimate_, standard_error_, degrees_of_freedom_ : float or ndarray
+        Arrays when `y` has several columns.
+    contributions_, outcome_predictions_, observation_probabilities_ : ndarray
+        Held-out values shaped like `y`, in its row order, averaged over repeats. The
+        probabilities are before the floor.
+    fold_results_ : dict of ndarray
+        A row for each fold: ``repeat``, ``fold``, ``n_train``, ``n_test``, ``n_test_observed``,
+        ``weight``, ``estimate``, ``outcome_loss``, ``observation_loss``, ``outcome_time``,
+        ``observation_time`` and ``test_indices``.
+    outcome_models_, observation_models_ : list
+        The fitted learners in the order of `fold_results_`; a list for each outcome if there are
+        several. Classifiers see classes numbered from 0. A fold with one class gets a
+        ``DummyClassifier``.
+    n_clipped_ : int or ndarray
+        Rows whose probability fell below the floor, in any repeat.
+    n_features_in_ : int
+        The number of covariates.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` is a frame with text names.
+
+    Examples
+    --------
+    >>> from sklearn_aipw import AIPWMeanEstimator
+    >>> from sklearn_aipw.datasets import load_nhefs
+    >>> study = load_nhefs()
+    >>> aipw = AIPWMeanEstimator(random_state=0).fit(study.data, study.target)
+    >>> print(f"{aipw.estimate_:.1f} kg, standard error {aipw.standard_error_:.1f}")
+    2.6 kg, standard error 0.2
+    """
+
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["groups", "sample_weight", "clusters", "strata", "observation_probability"], True
+    )
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    _analysis: Analysis
+    _rules: list[str | None]
+    _warnings: list[str]
+    fold_results_: dict[str, np.ndarray]
+
+    def __init__(
+        self,
+        outcome_model: Any = None,
+        observation_model: Any = None,
+        *,
+        cv: Any = 5,
+        n_repeats: int = 1,
+        average: str = "person",
+        min_probability: str | float = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.outcome_model = outcome_model
+        self.observation_model = observation_model
+        self.cv = cv
+        self.n_repeats = n_repeats
+        self.average = average
+        self.min_probability = min_probability
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_pipeline(cls, pipeline: Pipeline) -> "AIPWMeanEstimator":
+        """Move a pipeline's preprocessing inside both learners, and so inside the folds.
+
+        Parameters
+        ----------
+        pipeline : Pipeline
+            Preprocessing steps and then an `AIPWMeanEstimator`. It is left unchanged.
+
+        Returns
+        -------
+        AIPWMeanEstimator
+            Unfitted. Each learner is a pipeline of those steps and a last one named ``model``.
+        """
+        if not isinstance(pipeline, Pipeline) or not isinstance(pipeline[-1], cls):
+            raise TypeError(
+                f"pipeline must be a Pipeline that ends in {cls.__name__}; got {pipeline!r}."
+            )
+        estimator = clone(pipeline[-1])
+        last = "model" if "model" not in dict(pipeline.steps[:-1]) else "final_model"
+        for name in ("outcome_model", "observation_model") if len(pipeline) > 1 else ():
+            steps = [*clone(pipeline).steps[:-1], (last, getattr(estimator, name))]
+            estimator.set_params(**{name: Pipeline(steps, memory=pipeline.memory)})
+        return estimator
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        strata: Any = None,
+        observation_probability: Any = None,
+    ) -> Self:
+        """Cross-fit the learners and estimate the mean.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            Covariates of every row. A frame reaches the learners with its names and types.
+        y : array-like of shape (n_samples,) or (n_samples, n_outcomes)
+            Outcomes, with NaN, None or a null where they were not observed.
+        groups : array-like of shape (n_samples,), default=None
+            Person ids. They drive the folds, every inner split, the average and the variance.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Sampling weights, on any scale. They are not passed to a learner's ``fit``.
+        clusters : array-like of shape (n_samples,), default=None
+            Clinics or sampling units that people nest in. They take over the folds, the inner
+            splits and the variance, and leave the average alone.
+        strata : array-like of shape (n_samples,), default=None
+            Survey strata. Cluster labels may repeat across them.
+        observation_probability : float or array-like, default=None
+            Probabilities known by design: one column, or one for each outcome. No observation
+            model is fitted and no automatic floor applied.
+
+        Returns
+        -------
+        AIPWMeanEstimator
+            The fitted estimator. If `fit` fails, it is left unfitted.
+        """
+        self._forget()
+        check_n_repeats(self.n_repeats)
+        check_choice(self.average, "average", "person", "row")
+        check_min_probability(self.min_probability)
+        rng = check_random_state(self.random_state)
+
+        X = read_covariates(X)
+        sample = read_sample(
+            X,
+            y,
+            average=self.average,
+            groups=groups,
+            sample_weight=sample_weight,
+            clusters=clusters,
+            strata=strata,
+            observation_probability=observation_probability,
+        )
+        folds = make_folds(self.cv, self.n_repeats, X, sample, rng)
+        learners = self._prepare_learners(sample, rng)
+        held_out = cross_fit(X, sample, folds, learners, n_jobs=self.n_jobs, verbose=self.verbose)
+        analysis = Analysis(sample, folds, *held_out, self.min_probability)
+
+        rules = [
+            describe_rows(X, unsupported_rows(analysis, p)) for p in range(len(analysis.floor))
+        ]
+        warnings = [m for learner in learners for m in learner.limits()] + fit_warnings(
+            analysis, rules
+        )
+        warn(warnings)
+        results = _attributes(analysis, X)
+        self.__dict__.update(results, _analysis=analysis, _rules=rules, _warnings=warnings)
+        return self
+
+    def confidence_interval(
+        self, confidence_level: float = 0.95, *, method: str = "auto"
+    ) -> Interval:
+        """Return an interval for the mean.
+
+        Parameters
+        ----------
+        confidence_level : float, default=0.95
+            Between 0 and 1.
+        method : {"auto", "t"}, default="auto"
+            ``"t"`` is symmetric. ``"auto"`` allows for skew, and stays in range for a proportion.
+
+        Returns
+        -------
+        Interval
+            A named tuple ``(low, high)`` of floats, or of arrays for several outcomes.
+        """
+        ends = self.means().confidence_interval(confidence_level, method=method)
+        return Interval(*map(_one_or_all, ends))
+
+    def means(self, by: Any = None) -> Means:
+        """Return a mean for each outcome and subgroup.
+
+        Parameters
+        ----------
+        by : array-like of shape (n_samples,) or (n_samples, n_variables), default=None
+            Each row's subgroup, of at most 10,000. A person may fall in several. The variable
+            should be among the covariates.
+
+        Returns
+        -------
+        Means
+            Labelled by outcome, by subgroup, or with both by ``(outcome, subgroup)``.
+        """
+        subgroups = self._subgroups(by)
+        return self._analysis.overall if by is None else self._analysis.means(subgroups)
+
+    def sensitivity(self, shifts: Any, *, scale: str = "outcome", by: Any = None) -> Means:
+        """Return the mean if unobserved outcomes differ from observed ones with like covariates.
+
+        Parameters
+        ----------
+        shifts : array-like of float
+            How much higher the unobserved outcomes are. 0 is missing at random.
+        scale : {"outcome", "log-odds"}, default="outcome"
+            The units of the shifts. Log-odds are for a two-valued outcome.
+        by : array-like, default=None
+            Subgroups, as in `means`.
+
+        Returns
+        -------
+        Means
+            Labelled by ``(outcome, shift, subgroup)``, less the parts that do not vary.
+        """
+        subgroups = self._subgroups(by)
+        return sensitivity(self._analysis, shifts, scale, subgroups)
+
+    def tipping_point(
+        self,
+        value: float,
+        *,
+        scale: str = "outcome",
+        by: Any = None,
+        contrast: Mapping[Any, float] | None = None,
+        confidence_level: float = 0.95,
+    ) -> TippingPoint:
+        """Return the shifts at which the estimate and the ends of its interval reach a value.
+
+        Parameters
+        ----------
+        value : float
+            The value that would change the conclusion.
+        scale : {"outcome", "log-odds"}, default="outcome"
+            As in `sensitivity`.
+        by : array-like, default=None
+            Subgroups, as in `means`.
+        contrast : dict, default=None
+            A contrast of ``means(by)`` to follow, with one shift for all of its terms.
+        confidence_level : float, default=0.95
+            The level of the interval.
+
+        Returns
+        -------
+        TippingPoint
+            A named tuple ``(estimate, low, high)`` of floats, or of arrays in the order of
+            ``means(by).labels``. Each is the shift nearest zero, or NaN if no shift gets there.
+        """
+        subgroups = self._subgroups(by)
+        shifts = tipping_point(self._analysis, value, scale, subgroups, contrast, confidence_level)
+        return TippingPoint(*map(_one_or_all, shifts))
+
+    def worst_case_bounds(self, outcome_range: Any, *, by: Any = None) -> Means:
+        """Return the mean with every unobserved outcome at each end of its range.
+
+        These bounds use no learner, and assume nothing about why outcomes are missing.
+
+        Parameters
+        ----------
+        outcome_range : (float, float) or array-like of shape (n_outcomes, 2)
+            The lowest and highest possible outcome.
+        by : array-like, default=None
+            Subgroups, as in `means`.
+
+        Returns
+        -------
+        Means
+            Labelled as by `sensitivity`, with ``"low"`` and ``"high"`` in place of shifts.
+        """
+        check_is_fitted(self)
+        return worst_case_bounds(self._analysis, outcome_range, self._analysis.subgroups(by))
+
+    @property
+    def diagnostics_(self) -> Diagnostics | dict[Hashable, Diagnostics]:
+        """The `Diagnostics`, or a dict of them for several outcomes. Computed when first read."""
+        check_is_fitted(self)
+        names, each = self._analysis.outcomes.names, self._diagnostics
+        return each[0] if len(each) == 1 else dict(zip(names, each, strict=True))
+
+    def summary(self) -> Summary:
+        """Return the result, its diagnostics and any warnings on one screen.
+
+        Returns
+        -------
+        str
+            Text to print. A notebook shows it as tables.
+        """
+        check_is_fitted(self)
+        return summarise(self._analysis, self._diagnostics, self._warnings)
+
+    @available_if(_routing_is_on)
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the learners' held-out loss from `fit`, for an enclosing search.
+
+        Each loss is divided by a constant predictor's, and the two are added. The estimate plays
+        no part. The method exists only while metadata routing is on.
+
+        Parameters
+        ----------
+        X, y, sample_weight : object
+            Ignored: the stored losses are already held out, by person, and weighted.
+
+        Returns
+        -------
+        float
+            0 for perfect learners, and about -2 for constants.
+        """
+        check_is_fitted(self)
+        return -relative_loss(self._analysis)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        learners = [
+            (self.outcome_model, AdaptiveRegressor),
+            (self.observation_model, AdaptiveClassifier),
+        ]
+        accepted = [
+            _input_tags(default() if model is None else model) for model, default in learners
+        ]
+        for kind in ("allow_nan", "sparse", "string", "categorical"):
+            setattr(tags.input_tags, kind, all(getattr(each, kind, False) for each in accepted))
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_analysis" in vars(self)
+
+    @cached_property
+    def _diagnostics(self) -> list[Diagnostics]:
+        return diagnose(self._analysis, self.fold_results_["estimate"], self._rules)
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if name.endswith("_") or name in ("_analysis", "_diagnostics", "_rules", "_warnings"):
+                delattr(self, name)
+
+    def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> list[Learner]:
+        known = sample.outcomes.known_probability is not None
+        names = ["outcome_model"] if known else ["observation_model", "outcome_model"]
+        grouped, threads = sample.grouped, threads_per_job(self.n_jobs)
+        learners = [
+            prepare(getattr(self, n), n, rng, grouped=grouped, threads=threads) for n in names
+        ]
+        check_discrete(learners[-1], sample.outcomes)
+        return learners
+
+    def _subgroups(self, by: Any) -> Subgroups:
+        check_is_fitted(self)
+        subgroups = self._analysis.subgroups(by)
+        warn(subgroup_warnings(self._analysis, subgroups))
+        return subgroups
+
+
+def _attributes(analysis: Analysis, X: Any) -> dict[str, Any]:
+    """The fitted attributes. With one outcome, the axis of outcomes is dropped."""
+    pattern, overall, names = analysis.outcomes.pattern, analysis.overall, column_names(X)
+    outcome, observation = analysis.outcome, analysis.observation
+    by_outcome: dict[str, Any] = {
+        "estimate_": overall.estimate,
+        "standard_error_": overall.standard_error,
+        "degrees_of_freedom_": overall.degrees_of_freedom,
+        "contributions_": analysis.contributions.mean(axis=1),
+        "outcome_predictions_": outcome.predictions.mean(axis=1),
+        "observation_probabilities_": observation.predictions.mean(axis=1)[pattern],
+        "n_clipped_": analysis.clipped.sum(axis=1)[pattern],
+        "outcome_models_": [[fit.model for fit in fits] for fits in outcome.fits],
+        "observation_models_": [[fit.model for fit in observation.fits[p]] for p in pattern],
+    }
+    attributes = {name: _one_or_all(values) for name, values in by_outcome.items()}
+    attributes |= {"fold_results_": fold_results(analysis), "n_features_in_": len(names)}
+    if all(isinstance(name, str) for name in names):
+        attributes["feature_names_in_"] = np.array(names, dtype=object)
+    return attributes
+
+
+def _one_or_all(values: Any) -> Any:
+    """The only entry, as a plain number, or else all, with outcomes on the last axis."""
+    if len(values) > 1:
+        return values.T if isinstance(values, np.ndarray) else values
+    return values[0].item() if isinstance(values[0], np.generic) else values[0]
+
+
+def _input_tags(model: Any) -> Any:
+    is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+    return get_tags(model).input_tags if is_estimator else None

@@ -1,0 +1,1 @@
+"""From learners and folds to held-out predictions. Nothing here knows of intervals."""

@@ -1,0 +1,68 @@
+"""Run the fits through joblib: one flat list, on whichever backend the caller has chosen."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+from warnings import catch_warnings
+
+from joblib import cpu_count, effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+_ATTEMPTS = 3
+
+
+def threads_per_job(n_jobs: int | None) -> int | None:
+    """Each job's share of the cores, or None for one job, which may have them all."""
+    n_workers = effective_n_jobs(n_jobs)
+    return None if n_workers == 1 else max(cpu_count() // n_workers, 1)
+
+
+def limit_threads(threads: int | None) -> AbstractContextManager:
+    """At most this many BLAS and OpenMP threads. A lower limit that is in force stays."""
+    if threads is None:
+        return nullcontext()
+    limits = {pool.prefix: min(pool.num_threads, threads) for pool in _pools().lib_controllers}
+    return _pools().limit(limits=limits)
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()  # finding the libraries takes milliseconds
+
+
+class _ParallelWithBar(Parallel):
+    """joblib calls `print_progress` under every backend; not every one can return a generator."""
+
+    bar: Any = None
+
+    def print_progress(self) -> None:
+        if self.bar is not None:
+            self.bar.update(self.n_completed_tasks - self.bar.n)
+
+
+def run(
+    function: Callable, shared: Any, tasks: Sequence[Any], n_jobs: int | None, verbose: bool
+) -> list:
+    """``function(shared, task)`` for each task, in order."""
+    attempts_left = _ATTEMPTS
+    # Under the threading backend, the jobs' changes to limits and filters interleave: restore both.
+    with limit_threads(threads_per_job(n_jobs)), catch_warnings(), _bar(len(tasks), verbose) as bar:
+        while True:
+            parallel = _ParallelWithBar(n_jobs)
+            parallel.bar = bar
+            try:
+                return parallel(delayed(function)(shared, task) for task in tasks)
+            except CancelledError:  # a Dask worker died holding the only copy of the data
+                if not (attempts_left := attempts_left - 1):
+                    raise
+
+
+def _bar(n_tasks: int, verbose: bool) -> AbstractContextManager:
+    if not verbose:
+        return nullcontext()
+    from tqdm.auto import tqdm
+
+    return tqdm(total=n_tasks, desc="Cross-fitting", unit="fit")

@@ -1,0 +1,123 @@
+"""Labels of people, clusters, strata and subgroups, numbered without merging any two."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import is_into_series
+
+from sklearn_aipw._inputs.columns import is_missing, named_columns, one_column
+from sklearn_aipw._messages import listed
+
+MOST_SUBGROUPS = 10_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: np.ndarray  # by row: a position in `names`
+    names: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def crossed_with(self, other: "Labels") -> "Labels":
+        """One label for each pair that occurs: a tuple of the two."""
+        pairs, codes = np.unique(self.codes * len(other) + other.codes, return_inverse=True)
+        left, right = self.names[pairs // len(other)], other.names[pairs % len(other)]
+        names = (
+            (*(a if isinstance(a, tuple) else [a]), b)
+            for a, b in zip(left.tolist(), right.tolist(), strict=True)
+        )
+        return Labels(codes, np.fromiter(names, object, len(pairs)))
+
+
+def read_ids(values: Any, name: str, n_rows: int) -> Labels:
+    """Ids in sorted order. Shorter text comes first, so "9" and "10" sort as 9 and 10 do."""
+    return _number(one_column(values, name, n_rows), name, text_order=len)
+
+
+def read_subgroups(by: Any, n_rows: int) -> Labels:
+    """Subgroups in sorted or category order. Several columns give their combinations."""
+    if isinstance(by, str):
+        raise TypeError(f"by needs a label for each row, such as X[{by!r}], not a column's name.")
+    labels, *others = (_number(column, "by") for _, column in named_columns(by, "by", n_rows))
+    for other in others:
+        labels = labels.crossed_with(other)
+    if len(labels) > MOST_SUBGROUPS:
+        raise ValueError(
+            f"by has {len(labels):,} different labels; the limit is {MOST_SUBGROUPS:,} subgroups. "
+            "Cut a continuous variable into bands first."
+        )
+    return _in_category_order(labels, by)
+
+
+def _number(
+    column: np.ndarray, name: str, text_order: Callable[[str], int] | None = None
+) -> Labels:
+    if column.dtype.kind in "biufmM":
+        names, codes = np.unique(column, return_inverse=True)
+        _check_names(names, column, name)
+        return Labels(codes, names.astype("M8[us]") if names.dtype == "M8[ns]" else names)
+    items = column.tolist()
+    distinct = list(dict.fromkeys(items))
+    if set(map(type, distinct)) == {str}:
+        _check_text(distinct, name)
+        distinct.sort()
+        if text_order:
+            distinct.sort(key=text_order)
+    else:
+        _check_names(np.fromiter(distinct, object), column, name)
+        distinct.sort()
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+    return Labels(codes, np.fromiter(distinct, object, len(distinct)))
+
+
+def _check_text(names: list[str], name: str) -> None:
+    """A blank or padded cell of a spreadsheet would pass for someone else."""
+    stripped = set(map(str.strip, names))
+    if "" in stripped:
+        raise ValueError(f"{name} has missing labels: some are blank. Give every row a label.")
+    if len(stripped) < len(names):
+        raise ValueError(
+            f"{name} has labels that differ only in the spaces around them: "
+            f"{listed([n for n in names if n != n.strip()])}. Strip the spaces."
+        )
+
+
+def _check_names(names: np.ndarray, column: np.ndarray, name: str) -> None:
+    if is_missing(names).any():
+        rows = np.flatnonzero(is_missing(column))
+        raise ValueError(
+            f"{name} has missing labels in {len(rows):,} rows (positions {listed(rows)}). "
+            "Give every row a label, a new one if need be: no row is dropped."
+        )
+    floats = names if names.dtype.kind == "f" else np.empty(0)
+    if names.dtype.kind == "O":
+        kinds = {Number if isinstance(n, Number | np.bool_) else type(n): n for n in names}
+        if len(kinds) > 1:
+            raise ValueError(
+                f"{name} mixes labels of different types, such as {listed([*kinds.values()])}, "
+                "so it is unclear which are the same. Convert them all to one type."
+            )
+        floats = np.array([n for n in names if isinstance(n, float)])
+    digits = np.finfo(floats.dtype).nmant + 1
+    if len(rounded := floats[np.abs(floats) >= 2.0**digits]):
+        raise ValueError(
+            f"{name} holds floats above 2**{digits} ({listed(rounded)}), where different ids "
+            "round to the same number. Read the ids as integers or text from their source."
+        )
+
+
+def _in_category_order(labels: Labels, by: Any) -> Labels:
+    if not is_into_series(by):
+        return labels
+    series = nw.from_native(by, series_only=True)
+    if series.dtype != nw.Enum:
+        return labels
+    rank = {category: i for i, category in enumerate(series.cat.get_categories().to_list())}
+    order = np.argsort([rank[name] for name in labels.names.tolist()])
+    return Labels(np.argsort(order)[labels.codes], labels.names[order])

@@ -1,0 +1,88 @@
+"""Find a covariate that gives away which outcomes are missing.
+
+No observed row resembles the unobserved ones in such a column, so any estimate would be a guess.
+A few rows rule out nearly every column; only the rest are read in full.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_aipw._inputs.columns import is_missing
+from sklearn_aipw._inputs.covariates import column_names, take_column, take_rows
+from sklearn_aipw._inputs.outcomes import Outcomes
+
+_PROBES = 8
+_COINCIDENCE = 1e-6
+
+
+def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
+    if len(X.shape) != 2:
+        return
+    for pattern, observed in enumerate(outcomes.observed):
+        unobserved = person[~observed]
+        if not len(unobserved) or np.isin(unobserved, unobserved[[0, -1]]).all():
+            continue  # one or two blank records prove nothing
+        for column in _missing_alike(X, observed):
+            raise ValueError(
+                f"X column {column_names(X)[column]!r} is missing in exactly the rows where "
+                f"{outcomes.describe(outcomes.with_pattern(pattern)[0])} is: it is the outcome "
+                "itself, or was measured along with it. Covariates must be known whether or not "
+                "the outcome is. Remove the column from X."
+            )
+    if outcomes.known_probability is not None:
+        return  # a design may well verify every row on which a perfect proxy is positive
+    for outcome, y in enumerate(outcomes.values):
+        for column in _filled_copies(X, y):
+            raise ValueError(
+                f"X column {column_names(X)[column]!r} equals {outcomes.describe(outcome)} where "
+                "that is observed, and holds one constant elsewhere: it is the outcome with its "
+                "gaps filled in. Remove the column from X."
+            )
+
+
+def _missing_alike(X: Any, observed: np.ndarray) -> list[int]:
+    n_rarer = min(observed.sum(), (~observed).sum(), 20)
+    if math.comb(len(observed), int(n_rarer)) * _COINCIDENCE < X.shape[1]:
+        return []
+    columns, cells = _probe(X, _spread(~observed))
+    suspects = columns[is_missing(cells).all(axis=0)].tolist()
+    return [c for c in suspects if np.array_equal(is_missing(take_column(X, c)), ~observed)]
+
+
+def _filled_copies(X: Any, y: np.ndarray) -> list[int]:
+    observed = ~np.isnan(y)
+    if observed.all():
+        return []
+    rows = np.r_[_spread(observed), np.nanargmin(y), np.nanargmax(y)]
+    columns, cells = _probe(X, rows)
+    suspects = columns[_equal(cells, y[rows, None]).all(axis=0)].tolist()
+    return [c for c in suspects if _is_filled_copy(take_column(X, c), y, observed)]
+
+
+def _is_filled_copy(column: np.ndarray, y: np.ndarray, observed: np.ndarray) -> bool:
+    if is_missing(column).any() or not _equal(column[observed], y[observed]).all():
+        return False
+    fill = column[~observed]
+    chance = (np.sum(y == fill[0]) + 1) / (observed.sum() + 1)
+    return bool(np.all(fill == fill[0]) and chance ** (len(fill) - 1) < _COINCIDENCE)
+
+
+def _spread(mask: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(mask)
+    return rows[:: len(rows) // _PROBES + 1]
+
+
+def _probe(X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that hold anything in these rows, and their cells."""
+    table = take_rows(X, rows)
+    if sparse.issparse(table):
+        columns = np.unique(table.indices)
+        return columns, table[:, columns].toarray()
+    return np.arange(table.shape[1]), np.asarray(table)
+
+
+def _equal(cells: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.where(is_missing(cells), np.array(None), cells.astype(object)) == y

@@ -1,0 +1,1 @@
+"""Tables, diagnostics, warnings and the summary. They only read a finished analysis."""

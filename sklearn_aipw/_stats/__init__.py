@@ -1,0 +1,1 @@
+"""The statistics: NumPy and SciPy functions that know nothing of scikit-learn."""
