@@ -7,6 +7,7 @@ from sklearn_aipw._reports.diagnostics import Diagnostics
 from sklearn_aipw._splitter import PersonKFold
 from sklearn_aipw.exceptions import AIPWWarning, LearnerError
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
+from sklearn_aipw.learners._local_linear import LocalLinearRegressor
 
 __version__ = "0.1.0"
 
@@ -17,6 +18,7 @@ __all__ = [
     "AdaptiveRegressor",
     "Diagnostics",
     "LearnerError",
+    "LocalLinearRegressor",
     "Means",
     "PersonKFold",
     "compare_learners",

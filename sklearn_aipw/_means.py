@@ -143,7 +143,7 @@ class Means:
         facts = {name: values[results].min(keepdims=True) for name, values in self._facts.items()}
         if [*terms.values()] != [1]:  # no longer a proportion
             facts["lowest"] = facts["highest"] = np.array([np.nan])
-        return Means(estimates, [_formula(terms)], ["contrast"], facts)
+        return Means(estimates, [formula(terms)], ["contrast"], facts)
 
     def to_frame(
         self, confidence_level: float = 0.95, *, method: str = "auto", simultaneous: bool = False
@@ -221,7 +221,7 @@ def label_text(label: object) -> str:
     return f"{label:.10g}" if isinstance(label, float) else str(label)
 
 
-def _formula(terms: dict[Any, float]) -> str:
+def formula(terms: Mapping[Any, float]) -> str:
     text = ""
     for label, c in terms.items():
         name = f"({label_text(label)})" if isinstance(label, tuple | Real) else label_text(label)

@@ -91,6 +91,12 @@ def _as_number(value: Any) -> float:
         return np.nan
 
 
+def positions_in(distinct: list, items: list) -> np.ndarray:
+    """Each item's position among the distinct ones. Hashing is far quicker than sorting text."""
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+
+
 def pandas_indexes(**arguments: Any) -> dict[str, Any]:
     return {
         k: v.index for k, v in arguments.items() if is_pandas_series(v) or is_pandas_dataframe(v)

@@ -11,7 +11,7 @@ from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
 from scipy import sparse
 from sklearn.utils import check_array
 
-from sklearn_aipw._inputs.columns import as_array, is_missing
+from sklearn_aipw._inputs.columns import as_array, is_missing, positions_in
 
 
 def read_covariates(X: Any) -> Any:
@@ -93,6 +93,7 @@ def sampled_covariates(X: Any, rows: np.ndarray, most: int) -> Iterator[Covariat
         elif values.dtype.kind in "biuf" or all(isinstance(v, Number) for v in values[~missing]):
             yield Covariate(name, np.where(missing, np.nan, values).astype(float), missing)
         else:
-            codes = np.full(len(values), -1)
-            levels, codes[~missing] = np.unique(values[~missing].astype(str), return_inverse=True)
-            yield Covariate(name, codes, missing, levels)
+            texts, codes = list(map(str, values[~missing])), np.full(len(values), -1)
+            levels = sorted(set(texts))
+            codes[~missing] = positions_in(levels, texts)
+            yield Covariate(name, codes, missing, np.array(levels, dtype=object))

@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_into_series
 
-from sklearn_aipw._inputs.columns import is_missing, named_columns, one_column
+from sklearn_aipw._inputs.columns import is_missing, named_columns, one_column, positions_in
 from sklearn_aipw._messages import listed
 
 MOST_SUBGROUPS = 10_000
@@ -71,9 +71,7 @@ def _number(
     else:
         _check_names(np.fromiter(distinct, object), column, name)
         distinct.sort()
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
-    return Labels(codes, np.fromiter(distinct, object, len(distinct)))
+    return Labels(positions_in(distinct, items), np.fromiter(distinct, object, len(distinct)))
 
 
 def _check_text(names: list[str], name: str) -> None:

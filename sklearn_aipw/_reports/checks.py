@@ -51,8 +51,10 @@ def subgroup_warnings(analysis: Analysis, subgroups: Subgroups) -> Iterator[str]
     thin = ~empty & ~alone & (subgroups.n_observed < _FEWEST_EVENTS).any(axis=0)
     merge = "Merge it with a similar subgroup."
     if empty.any():
-        yield f"No outcome is observed in subgroup {listed(labels[empty])}, so its mean is NaN. "
- f"{merge}"
+        yield (
+            f"No outcome is observed in subgroup {listed(labels[empty])}, so its mean is NaN. "
+            f"{merge}"
+        )
     if alone.any():
         yield (
             f"There is only one {unit} in subgroup {listed(labels[alone])}, so its standard error "

@@ -9,6 +9,8 @@ from sklearn_aipw._analysis import Analysis
 from sklearn_aipw._reports.checks import effective_sample_size, inverse_probability_check
 from sklearn_aipw._reports.losses import observation_loss, outcome_loss
 from sklearn_aipw._reports.support import unsupported_rows
+from sklearn_aipw._stats.design import Cells, Design
+from sklearn_aipw._stats.variance import weighted_means
 
 _N_LISTED, _N_BINS = 5, 10
 
@@ -39,7 +41,8 @@ class Diagnostics:
     n_clipped, n_clipped_observed : int
         Rows below the floor, and the observed ones among them, whose weight it lowered.
     calibration : dict of ndarray
-        For up to ten bins of probability: ``predicted`` and ``observed`` shares, and ``n_rows``.
+        For up to ten bins of probability: the ``predicted`` and ``observed`` shares, the latter's
+        ``standard_error``, and ``n_rows``.
     mean_inverse_probability, mean_inverse_probability_z : float
         The mean of ``R / pi``, which should be 1, and its distance from 1 in standard errors.
     outcome_loss, outcome_loss_constant : float
@@ -127,7 +130,7 @@ def _of_pattern(analysis: Analysis, pattern: int) -> dict[str, Any]:
         "floor": float(analysis.floor[pattern]),
         "n_clipped": int(clipped.sum()),
         "n_clipped_observed": int(np.sum(clipped & observed)),
-        "calibration": _calibration(probability, observed, analysis.sample.design.weight),
+        "calibration": _calibration(probability, observed, analysis.sample.design),
         "observation_loss": loss,
         "observation_loss_constant": constant,
     }
@@ -166,14 +169,17 @@ def _largest(names: np.ndarray, values: np.ndarray) -> dict[Any, float]:
 
 
 def _calibration(
-    probability: np.ndarray, observed: np.ndarray, weight: np.ndarray
+    probability: np.ndarray, observed: np.ndarray, design: Design
 ) -> dict[str, np.ndarray]:
     edges = np.quantile(probability, np.arange(1, _N_BINS) / _N_BINS)
     bins = np.searchsorted(edges, probability)
-    total = np.bincount(bins, weight)
-    used = total > 0
-    return {
-        "predicted": np.bincount(bins, weight * probability)[used] / total[used],
-        "observed": np.bincount(bins, weight * observed)[used] / total[used],
-        "n_rows": np.bincount(bins)[used],
+    bins = np.cumsum(np.bincount(bins) > 0)[bins] - 1  # ties leave some empty
+    cells = Cells(design, bins)
+    shares = weighted_means([1.0 * observed[None]], cells)
+    columns = {
+        "predicted": cells.mean(probability),
+        "observed": shares.estimate,
+        "standard_error": np.sqrt(shares.variance),
+        "n_rows": np.bincount(bins),
     }
+    return {name: values[cells.n_units > 0] for name, values in columns.items()}
