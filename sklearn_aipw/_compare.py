@@ -100,8 +100,8 @@ def compare_learners(
     >>> from sklearn_aipw.datasets import load_nhefs
     >>> study = load_nhefs()
     >>> pairs = {"default": (None, None), "linear outcome": (LinearRegression(), None)}
-    >>> compare_learners(pairs, study.data, study.target, random_state=0)["estimate"].round(1)
-    array([2.6, 2.6])
+    >>> compare_learners(pairs, study.data, study.target, random_state=0)["estimate"]
+    array([2.5..., 2.5...])
     """
     pairs = learners.values() if isinstance(learners, Mapping) else ()
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):

@@ -106,8 +106,8 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     >>> from sklearn_aipw.datasets import load_nhefs
     >>> study = load_nhefs()
     >>> aipw = AIPWMeanEstimator(random_state=0).fit(study.data, study.target)
-    >>> print(f"{aipw.estimate_:.1f} kg, standard error {aipw.standard_error_:.1f}")
-    2.6 kg, standard error 0.2
+    >>> aipw.estimate_, aipw.standard_error_  # kg gained
+    (2.5..., 0.2...)
     """
 
     __metadata_request__fit: ClassVar = dict.fromkeys(

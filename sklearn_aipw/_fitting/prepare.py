@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import StackingRegressor
-from sklearn.linear_model import RidgeCV
+from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold, PredefinedSplit
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
@@ -67,16 +67,13 @@ def prepare(
     if is_default := final_step(template) is None:
         default = AdaptiveRegressor() if name == "outcome_model" else AdaptiveClassifier()
         template = with_final_step(template, default)
-    is_classifier = _check_role(template, name)
 
-    nodes = list(walk(template, name))
-    for node in nodes:
+    for node in walk(template, name):
         _check_inner_cv(node)
+        _reveal_final_estimator(node)
         _seed(node, rng)
         _share_cores(node, threads)
-        hides_ridge = isinstance(node.estimator, StackingRegressor)
-        if grouped and hides_ridge and node.params["final_estimator"] is None:
-            node.estimator.set_params(final_estimator=RidgeCV())
+    is_classifier = _check_role(template, name)
     splits_people = grouped and any(map(_splits_rows, _inner_nodes(template, name)))
     return Learner(name, template, _draw(rng), is_default, is_classifier, splits_people)
 
@@ -105,21 +102,25 @@ def _check_instance(model: Any, name: str) -> None:
 def _check_role(model: Any, name: str) -> bool:
     """Whether the learner is a classifier, provided that it can do its job."""
     kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
-    is_classifier = kind == "classifier" or (kind is None and hasattr(model, "predict_proba"))
     label = type(final_step(model)).__name__
-    if name == "observation_model" and not is_classifier:
+    if name == "observation_model" and kind == "regressor":
         raise TypeError(
             f"observation_model must be a classifier with predict_proba; got {label}. Are "
             "outcome_model and observation_model swapped?"
         )
-    if is_classifier and not hasattr(model, "predict_proba"):
+    if kind == "classifier" and not hasattr(model, "predict_proba"):
         raise TypeError(
             f"{name} is a classifier without predict_proba ({label}). Wrap it in "
             "CalibratedClassifierCV."
         )
-    if not is_classifier and not hasattr(model, "predict"):
-        raise TypeError(f"outcome_model must be a regressor or a classifier; got {label}.")
-    return is_classifier
+    return name == "observation_model" or (kind != "regressor" and hasattr(model, "predict_proba"))
+
+
+def _reveal_final_estimator(node: Node) -> None:
+    """A stack's default would be made during `fit`, too late to be checked or split by person."""
+    for stack, default in ((StackingRegressor, RidgeCV), (StackingClassifier, LogisticRegression)):
+        if isinstance(node.estimator, stack) and node.params["final_estimator"] is None:
+            node.estimator.set_params(final_estimator=default())
 
 
 def _check_inner_cv(node: Node) -> None:

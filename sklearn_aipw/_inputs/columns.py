@@ -4,9 +4,9 @@ from collections.abc import Hashable, Mapping
 from itertools import combinations
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
 
 from sklearn_aipw._messages import listed
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyframe
 from scipy import sparse
 from sklearn.utils import check_array
 

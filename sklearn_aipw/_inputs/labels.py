@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_series
+from narwhals.stable.v2.dependencies import is_into_series
 
 from sklearn_aipw._inputs.columns import is_missing, named_columns, one_column, positions_in
 from sklearn_aipw._messages import listed
@@ -113,9 +113,9 @@ def _check_names(names: np.ndarray, column: np.ndarray, name: str) -> None:
 def _in_category_order(labels: Labels, by: Any) -> Labels:
     if not is_into_series(by):
         return labels
-    series = nw.from_native(by, series_only=True)
-    if series.dtype != nw.Enum:
+    dtype = nw.from_native(by, series_only=True).dtype
+    if not isinstance(dtype, nw.Enum):
         return labels
-    rank = {category: i for i, category in enumerate(series.cat.get_categories().to_list())}
+    rank = {category: position for position, category in enumerate(dtype.categories)}
     order = np.argsort([rank[name] for name in labels.names.tolist()])
     return Labels(np.argsort(order)[labels.codes], labels.names[order])

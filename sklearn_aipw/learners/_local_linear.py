@@ -43,6 +43,9 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
     {'bandwidth': 0.15}
     """
 
+    X_: np.ndarray
+    y_: np.ndarray
+
     def __init__(self, bandwidth: float = 1.0) -> None:
         self.bandwidth = bandwidth
 

@@ -1,0 +1,278 @@
+"""No split inside a learner, at any depth, has a person on both sides."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from helpers import exact_logistic, linear, quiet, result, study
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import (
+    AdaBoostRegressor,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    StackingClassifier,
+    StackingRegressor,
+)
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.linear_model import LassoCV, LinearRegression, Ridge, RidgeCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    PredefinedSplit,
+    cross_val_predict,
+)
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+
+from sklearn_aipw import AdaptiveRegressor, AIPWWarning
+
+SPLITS = []  # the people trained on, and the people predicted
+
+
+class Recorder(BaseEstimator):
+    """Reads the person from the first column."""
+
+    def __init__(self, option=0):
+        self.option = option
+
+    def fit(self, X, y):
+        self.people_, self.mean_, self.classes_ = set(X[:, 0]), np.mean(y), np.unique(y)
+        return self
+
+    def _record(self, X):
+        SPLITS.append((self.people_, set(X[:, 0])))
+        return np.full(len(X), self.mean_)
+
+
+class RecordingRegressor(RegressorMixin, Recorder):
+    def predict(self, X):
+        return self._record(X)
+
+
+class RecordingClassifier(ClassifierMixin, Recorder):
+    def predict(self, X):
+        return (self._record(X) > 0.5).astype(int)
+
+    def predict_proba(self, X):
+        p = self._record(X)
+        return np.column_stack([1 - p, p])
+
+
+class OwnSubset(RegressorMixin, BaseEstimator):
+    """A wrapper that drops rows without telling anyone."""
+
+    def __init__(self, estimator):
+        self.estimator = estimator
+
+    def fit(self, X, y):
+        self.estimator_ = sklearn.clone(self.estimator).fit(X[7:], y[7:])
+        return self
+
+    def predict(self, X):
+        return self.estimator_.predict(X)
+
+
+def search(model, cv=3, /, **grid):
+    return GridSearchCV(model, grid or {"option": [0]}, cv=cv, error_score="raise")
+
+
+def stack(model):
+    return StackingRegressor([("inner", model)], cv=3)
+
+
+R, C = RecordingRegressor(), RecordingClassifier()
+NESTED = {
+    "search": search(R),
+    "shuffled splitter": search(R, KFold(3, shuffle=True)),
+    "group splitter": search(R, GroupKFold(3)),
+    "search in a pipeline": make_pipeline(FunctionTransformer(), search(R)),
+    "search in a stack": stack(search(R)),
+    "group splitter in a stack": stack(search(R, GroupKFold(3))),
+    "three deep": search(stack(search(R, 2)), 2, passthrough=[False]),
+    "search in a grid": search(Pipeline([("model", R)]), model=[search(R)]),
+    "cv in a grid": search(stack(R), 2, cv=[2, 3]),
+    "transformed target": stack(
+        TransformedTargetRegressor(search(R), func=np.negative, inverse_func=np.negative)
+    ),
+    "unknown subset": OwnSubset(search(R)),
+    "calibration": CalibratedClassifierCV(C, cv=3),
+    "pooled calibration": CalibratedClassifierCV(search(C), cv=3, ensemble=False),
+    "stacked classifier": StackingClassifier([("inner", search(C))], cv=3),
+}
+
+
+def audit(model, s):
+    SPLITS.clear()
+    role = "observation_model" if sklearn.base.is_classifier(model) else "outcome_model"
+    X = np.column_stack([s.person, s.X])
+    return linear(cv=2, **{role: model}).fit(X, s.y, groups=s.person)
+
+
+@quiet
+@pytest.mark.parametrize("name", NESTED)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 10_000))
+def test_no_person_is_on_both_sides(name, seed):
+    audit(NESTED[name], study(150, seed=seed))
+    assert len(SPLITS) > 4
+    assert not any(trained & predicted for trained, predicted in SPLITS)
+
+
+@quiet
+def test_huge_people_cost_no_training_rows():
+    audit(stack(search(R)), study(16, most_rows=200))
+    assert not any(trained & predicted for trained, predicted in SPLITS)
+    assert min(len(trained | predicted) for trained, predicted in SPLITS) >= 5  # 8 less a third
+
+
+@quiet
+def test_holds_with_routing_on():
+    with sklearn.config_context(enable_metadata_routing=True):
+        audit(stack(search(R)), study())
+    assert not any(trained & predicted for trained, predicted in SPLITS)
+
+
+def test_fold_count_is_kept_and_cv_is_left_alone_without_groups():
+    s, model = study(), GridSearchCV(Ridge(), {"alpha": [1]}, cv=4)
+    assert (
+        linear(outcome_model=model).fit(s.X, s.y, groups=s.person).outcome_models_[0].n_splits_ == 4
+    )
+    assert linear(outcome_model=model).fit(s.X, s.y).outcome_models_[0].cv == model.cv == 4
+
+
+def fingerprinted():
+    """Each person has a column to themselves, so tuning by row learns their noise."""
+    rng = np.random.default_rng(0)
+    person = rng.permutation(np.repeat(np.arange(60), 8))
+    y = rng.normal(size=60)[person] + 0.1 * rng.normal(size=480)
+    return rng.normal(size=(60, 40))[person], y, person
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LassoCV(alphas=[1e-3, 1e3], tol=0.05), RidgeCV([1e-3, 1e3]), RidgeCV([1e-3, 1e3], cv=3)],
+)
+def test_penalties_are_tuned_by_person(model):
+    X, y, person = fingerprinted()
+    by_row, by_person = (linear(outcome_model=model).fit(X, y, groups=g) for g in (None, person))
+    assert {m.alpha_ for m in by_row.outcome_models_} == {1e-3}
+    assert {m.alpha_ for m in by_person.outcome_models_} == {1e3}
+
+
+@pytest.mark.parametrize("n_columns", [3, 400])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept):
+    s, ridge = study(), {"alphas": [30.0], "fit_intercept": fit_intercept}
+    X = np.random.default_rng(0).normal(size=(len(s.y), n_columns)) + 1
+
+    class Kept(RidgeCV):
+        def fit(self, X, y):
+            self.data_ = X, y
+            return super().fit(X, y)
+
+    X[:, 0] = s.person
+    aipw = linear(outcome_model=Kept(**ridge), cv=2).fit(X, s.full, groups=s.person)
+    model = aipw.outcome_models_[0]
+    X, y = model.data_
+    blocks = PredefinedSplit(pd.factorize(X[:, 0])[0] // 6)  # 60 people in ten blocks
+    refitted = cross_val_predict(Ridge(30, fit_intercept=fit_intercept), X, y, cv=blocks)
+    assert_allclose(-model.best_score_, np.mean((y - refitted) ** 2))
+
+
+def test_stacking_tunes_its_hidden_ridge_by_person():
+    s = study()
+    aipw = linear(outcome_model=stack(LinearRegression())).fit(s.X, s.y, groups=s.person)
+    assert isinstance(aipw.outcome_models_[0].final_estimator_, RidgeCV)
+    assert type(aipw.outcome_models_[0].final_estimator_) is not RidgeCV
+
+
+def test_early_stopping_holds_out_people():
+    X, y, person = fingerprinted()
+    model = HistGradientBoostingRegressor(early_stopping=True, max_iter=40, validation_fraction=0.3)
+    by_row, by_person = (
+        linear(outcome_model=model, cv=2).fit(X, y, groups=g) for g in (None, person)
+    )
+    assert [m.n_iter_ for m in by_row.outcome_models_] == [40, 40]
+    assert max(m.n_iter_ for m in by_person.outcome_models_) < 30
+    restored = pickle.loads(pickle.dumps(by_person)).outcome_models_[0]
+    assert_array_equal(restored.predict(X), by_person.outcome_models_[0].predict(X))
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_target_encoding_cannot_read_a_persons_own_outcomes(output):
+    _, y, person = fingerprinted()
+    X = pd.DataFrame({"id": [f"p{i}" for i in person]})
+    encoder = make_column_transformer((TargetEncoder(), ["id"])).set_output(transform=output)
+    model = make_pipeline(encoder, Ridge())
+    by_row, by_person = (linear(outcome_model=model).fit(X, y, groups=g) for g in (None, person))
+    assert by_row.outcome_models_[0][-1].coef_[0] > 0.9
+    assert by_person.outcome_models_[0][-1].coef_[0] <= 0
+    assert_array_equal(result(by_row), result(linear(outcome_model=model).fit(X, y)))
+
+
+def test_target_encoding_takes_classes():
+    s = study()
+    X = np.column_stack([s.site, s.person % 5])
+    classifier = make_pipeline(TargetEncoder(), exact_logistic())
+    aipw = linear(outcome_model=classifier, observation_model=classifier)
+    aipw.fit(X, np.round(s.y / 3).clip(1, 3), groups=s.person)
+    assert aipw.outcome_models_[0][-1].n_features_in_ == 6
+    assert aipw.observation_models_[0][-1].n_features_in_ == 2
+
+
+def test_a_learner_that_takes_groups_gets_them_at_any_depth():
+    class Grouped(RecordingRegressor):
+        def fit(self, X, y, groups=None):
+            SPLITS.append((len(set(groups)), len(set(zip(groups, X[:, 0], strict=True)))))
+            assert len(set(groups)) == len(set(X[:, 0]))
+            return super().fit(X, y)
+
+        def predict(self, X):
+            return np.zeros(len(X))
+
+    audit(search(Grouped()), study())
+    assert len(SPLITS) == 8
+    assert all(n_groups == n_pairs for n_groups, n_pairs in SPLITS)
+
+
+def test_selection_and_adaptive_learners_nest():
+    s = study()
+    model = make_pipeline(
+        SequentialFeatureSelector(Ridge(), n_features_to_select=1, cv=2),
+        search(AdaptiveRegressor(), 2, random_state=[0]),
+    )
+    aipw = linear(outcome_model=model, cv=2).fit(s.X, s.y, groups=s.person)
+    assert aipw.outcome_models_[0][0].get_support().tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        (
+            make_pipeline(GradientBoostingRegressor(n_estimators=3, n_iter_no_change=2)),
+            "outcome_model__gradientboostingregressor__n_iter_no_change",
+        ),
+        (AdaBoostRegressor(LassoCV(alphas=3), n_estimators=2), "outcome_model__estimator__cv"),
+    ],
+)
+def test_a_split_that_stays_by_row_is_named_once(model, path):
+    s = study()
+    with pytest.warns(AIPWWarning, match=path) as caught:
+        linear(outcome_model=model).fit(s.X, s.y, groups=s.person)
+    assert len(caught) == 1
+    linear(outcome_model=model).fit(s.X, s.y)
+
+
+@pytest.mark.parametrize("cv", [[([0], [1])], PredefinedSplit([0, 1]), "prefit"])
+def test_inner_splits_by_position_are_refused(cv):
+    s, model = study(), Pipeline([("stack", stack(Ridge()).set_params(cv=cv))])
+    with pytest.raises(ValueError, match=r"outcome_model__stack__cv .* outside the training fold"):
+        linear(outcome_model=model).fit(s.X, s.y)
