@@ -1,112 +1,131 @@
 """The terms of the model, and the columns that they expand to."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-LINE, WAVE, ABOVE, BELOW = range(4)
+LINE, BUMP, SWING, ABOVE, BELOW = range(5)
 
 
 class Factor(NamedTuple):
-    """A function of one variable: itself, one of its waves, or a side of a cut-off."""
+    """A function of one variable: itself, a bounded bump or swing, or a side of a cut-off."""
 
     variable: int
     kind: int
-    value: float = 0  # the wave's number, or the cut-off
+    cut: float = 0.0
+
+    @property
+    def is_step(self) -> bool:
+        return self.kind in (ABOVE, BELOW)
+
+    def __call__(self, variables: np.ndarray) -> np.ndarray:
+        x = variables[self.variable]
+        if self.kind == ABOVE:
+            return x > self.cut
+        if self.kind == BELOW:
+            return x <= self.cut
+        if self.kind == BUMP:
+            return np.cos(x) - math.exp(-0.5)  # mean zero for a standard normal variable
+        return np.sin(1.5 * x) if self.kind == SWING else x
 
 
 Product = tuple[Factor, ...]
 
 
-class Waves:
-    """Sine waves over each variable's range, less their linear trends.
+def multiply(products: list[Product], variables: np.ndarray) -> np.ndarray:
+    """Return one row of values for each product."""
+    values = np.ones((len(products), variables.shape[1]), dtype="f4")
+    for row, product in zip(values, products, strict=True):
+        for factor in product:
+            row *= factor(variables)
+    return values
+
+
+def all_pairs(variables: np.ndarray) -> np.ndarray:
+    """Return the product of every two rows, in the order of ``np.tril_indices``."""
+    return np.concatenate([x * variables[:i] for i, x in enumerate(variables)])
+
+
+class Curve(NamedTuple):
+    """Sine waves over a variable's range, each less its linear trend.
 
     With amplitudes that fall as the square of the frequency they make a cubic smoothing spline,
-    and they leave the range in a straight line as it does.
+    which leaves the range without bending.
     """
 
-    def fit_transform(self, variables: np.ndarray, smooth: np.ndarray, count: int) -> np.ndarray:
-        """Return the waves of the smooth variables, shaped (variable, wave, sample)."""
-        low, width = variables.min(axis=1), np.ptp(variables, axis=1)
-        self.start = (low - 0.05 * width)[:, None]
-        self.frequency = (np.pi * np.arange(1, count + 1) / (1.1 * width[:, None])).astype("f4")
-        self.level, self.slope = np.zeros((2, *self.frequency.shape), dtype="f4")
-        chosen = variables[smooth]
-        waves = np.sin(self.frequency[smooth, :, None] * (chosen - self.start[smooth])[:, None])
-        self.level[smooth] = waves.mean(axis=2)
-        self.slope[smooth] = (waves @ chosen[..., None])[..., 0] / chosen.shape[1]
-        waves -= self.level[smooth, :, None]
-        waves -= self.slope[smooth, :, None] * chosen[:, None]
-        return waves
+    variable: int
+    start: float
+    frequency: np.ndarray
+    level: np.ndarray
+    slope: np.ndarray
 
-    def transform(self, variables: np.ndarray, j: int, which: int | slice) -> np.ndarray:
-        at, x = (j, which, None), variables[j]
-        waves = np.sin(self.frequency[at] * (x - self.start[j]))
-        waves -= self.level[at]
-        waves -= self.slope[at] * x
+    def __call__(self, variables: np.ndarray) -> np.ndarray:
+        x = variables[self.variable]
+        waves = np.sin(self.frequency * (x - self.start))
+        waves -= self.level
+        waves -= self.slope * x
         return waves
 
 
-@dataclass(frozen=True)
+def make_curves(variables: np.ndarray, chosen: np.ndarray) -> tuple[list[Curve], np.ndarray]:
+    """Return a curve for each chosen variable, and their values by curve, wave and sample."""
+    n_rows = variables.shape[1]
+    x = variables[chosen, None]
+    width = np.ptp(x, axis=2, keepdims=True)
+    start = x.min(axis=2, keepdims=True) - 0.05 * width
+    wave_numbers = np.arange(1, 3.2 * n_rows**0.2 + 0.5, dtype="f4")[:, None]
+    frequency = np.pi * wave_numbers / (1.1 * width)
+    waves = np.sin(frequency * (x - start))
+    level, slope = waves.mean(axis=2, keepdims=True), waves @ x.mT / n_rows
+    waves -= level
+    waves -= slope * x
+    return list(map(Curve, chosen.tolist(), start.ravel().tolist(), frequency, level, slope)), waves
+
+
+class Pairs(NamedTuple):
+    """The products of every two of some variables, for many weak interactions at once."""
+
+    variables: list[int]
+
+    def __call__(self, variables: np.ndarray) -> np.ndarray:
+        return all_pairs(variables[self.variables])
+
+
+@dataclass
 class Basis:
-    """An intercept, a line in each of the first variables, curves, and products of factors.
+    """An intercept, a line in each variable, blocks and products, in that order.
 
-    Each of these terms has one prior variance. A curve has a column for each wave; every other
-    term has one column.
+    Each of these terms has one prior variance. A block has several columns; the rest have one.
     """
 
     n_lines: int
-    waves: Waves = Waves()  # noqa: RUF009
-    curves: tuple[int, ...] = ()
-    products: tuple[Product, ...] = ()
+    blocks: list[Curve | Pairs] = field(default_factory=list)
+    products: list[Product] = field(default_factory=list)
 
     @property
-    def n_waves(self) -> int:
-        return self.waves.frequency.shape[1] if self.curves else 0
-
-    @property
-    def first_curve(self) -> int:
-        """The position of the first curve among the terms."""
+    def first_block(self) -> int:
         return 1 + self.n_lines
 
     @property
     def first_product(self) -> int:
-        """The position of the first product among the terms."""
-        return self.first_curve + len(self.curves)
+        return self.first_block + len(self.blocks)
 
     def layout(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each column's term, and its share of that term's prior variance."""
-        sizes = np.ones(self.first_product + len(self.products), dtype=int)
-        sizes[self.first_curve : self.first_product] = self.n_waves
-        term = np.arange(len(sizes)).repeat(sizes)
-        wave_number = np.arange(1.0, len(term) + 1) - (sizes.cumsum() - sizes)[term]
-        return term, wave_number**-4
-
-    def select(self, keep: np.ndarray) -> "Basis":
-        """Return the basis without the curves and products whose `keep` is false."""
-        curves = zip(self.curves, keep[self.first_curve :], strict=False)
-        products = zip(self.products, keep[self.first_product :], strict=True)
-        return replace(
-            self,
-            curves=tuple(term for term, kept in curves if kept),
-            products=tuple(term for term, kept in products if kept),
-        )
+        """Return each column's term, and the multiple of that term's prior variance it gets."""
+        shares = [
+            np.arange(1.0, len(block.frequency) + 1) ** -4
+            if isinstance(block, Curve)
+            else np.ones(math.comb(len(block.variables), 2))
+            for block in self.blocks
+        ]
+        before, after = [1] * self.first_block, [1] * len(self.products)
+        sizes = [*before, *map(len, shares), *after]
+        return np.arange(len(sizes)).repeat(sizes), np.concatenate([before, *shares, after])
 
     def expand(self, variables: np.ndarray) -> np.ndarray:
         """Return the design matrix, shaped (column, sample)."""
-        parts = [np.ones((1, variables.shape[1])), variables[: self.n_lines]]
-        parts += [self.waves.transform(variables, j, slice(None)) for j in self.curves]
-        parts += [self.evaluate(product, variables)[None] for product in self.products]
-        return np.concatenate(parts)
-
-    def evaluate(self, product: Product, variables: np.ndarray) -> np.ndarray:
-        values = np.ones(variables.shape[1], dtype="f4")
-        for j, kind, value in product:
-            if kind == LINE:
-                values *= variables[j]
-            elif kind == WAVE:
-                values *= self.waves.transform(variables, j, int(value))
-            else:
-                values *= variables[j] > value if kind == ABOVE else variables[j] <= value
-        return values
+        blocks = [block(variables) for block in self.blocks]
+        intercept = np.ones((1, variables.shape[1]))
+        return np.concatenate([intercept, variables, *blocks, multiply(self.products, variables)])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ._encoding import Table
-from ._wide import N_FOLDS, WideColumns, indicators
+from ._wide import WideColumns, indicators
 
 MAX_NUMBERS = 128
 MAX_LEVELS = 32  # of one category
@@ -17,30 +17,33 @@ N_SCREENINGS = 3
 
 
 class Columns:
-    """Extracts the model's raw columns from a table."""
+    """Extracts the model's raw columns from a table.
+
+    The numbers, the levels, or both may be "wide": too many to enter one by one.
+    """
 
     def __init__(self, table: Table, n_levels: np.ndarray) -> None:
         n_numbers = table.numbers.shape[1]
-        self.numbers = np.arange(n_numbers if n_numbers <= MAX_NUMBERS else 0)
-        self.n_levels = n_levels
         order = n_levels.argsort(kind="stable")
         narrow = (n_levels[order] <= MAX_LEVELS) & (n_levels[order].cumsum() <= MAX_INDICATORS)
-        self.wide_categories = order[~narrow]
+        self.numbers = np.arange(n_numbers if n_numbers <= MAX_NUMBERS else 0)
         self.levels = [
             (j, level)
             for j in np.sort(order[narrow])
             for level in range(int(n_levels[j] == 2), n_levels[j])
         ]
         self.wide = ["numbers"] * (n_numbers > MAX_NUMBERS) + ["levels"] * (not narrow.all())
-        self.summaries: dict[str, np.ndarray] = {}
+        self.wide_categories, self.n_wide_levels = order[~narrow], n_levels[order[~narrow]]
+        self.fill: np.ndarray | float = 0.0
+        self.ridge_coef: dict[str, np.ndarray] = {}
 
     def extract(self, table: Table, summaries: np.ndarray | None = None) -> np.ndarray:
-        """Return raw columns shaped (column, sample); training rows bring held-out summaries."""
+        """Return raw columns shaped (column, sample). Training rows bring held-out summaries."""
         numbers = table.numbers[:, self.numbers] if "numbers" in self.wide else table.numbers
         parts = [(numbers.toarray() if sparse.issparse(numbers) else numbers).T]
         parts += [table.codes[None, :, j] == level for j, level in self.levels]
         if summaries is None:
-            parts += [(self._matrix(table, k) @ coef)[None] for k, coef in self.summaries.items()]
+            parts += [(self._matrix(table, k) @ coef)[None] for k, coef in self.ridge_coef.items()]
         else:
             parts.append(summaries)
         return np.concatenate(parts, out=np.empty((sum(map(len, parts)), len(table))))
@@ -52,9 +55,9 @@ class Columns:
         weight: np.ndarray,
         fold: np.ndarray,
     ) -> np.ndarray:
-        """Promote the wide columns that stand out, and summarise the rest.
+        """Promote the wide numbers that stand out, and return held-out summaries of the rest.
 
-        `residuals` fits a model to the columns chosen so far. Returns the held-out summaries.
+        `residuals` fits a model to the columns chosen so far.
         """
         if "numbers" in self.wide and not sparse.issparse(table.numbers):
             present = ~np.isnan(table.numbers)
@@ -68,20 +71,19 @@ class Columns:
                 break
             self.numbers = np.union1d(self.numbers, new)
             residual = residuals()
-        held_out = []
+        summaries = []
         for kind, columns in wide.items():
-            if (ridge := columns.ridge(residual, fold % N_FOLDS)) is not None:
-                self.summaries[kind] = ridge[0]
-                held_out.append(ridge[1])
-        return np.reshape(held_out, (-1, len(table)))
+            coef, held_out = columns.ridge(residual, fold)
+            if coef.any():
+                self.ridge_coef[kind] = coef
+                summaries.append(held_out)
+        return np.reshape(summaries, (-1, len(table)))
 
     def _matrix(self, table: Table, kind: str) -> Any:
+        numbers = table.numbers
         if kind == "levels":
-            chosen = self.wide_categories
-            return indicators(table.codes[:, chosen], self.n_levels[chosen])
-        if not sparse.issparse(table.numbers):
-            return np.where(np.isnan(table.numbers), getattr(self, "fill", 0.0), table.numbers)
-        matrix = table.numbers
-        return sparse.csr_array(
-            (np.nan_to_num(matrix.data), matrix.indices, matrix.indptr), matrix.shape
-        )
+            return indicators(table.codes[:, self.wide_categories], self.n_wide_levels)
+        if sparse.issparse(numbers):
+            filled = np.nan_to_num(numbers.data)
+            return sparse.csr_array((filled, numbers.indices, numbers.indptr), numbers.shape)
+        return np.where(np.isnan(numbers), self.fill, numbers)

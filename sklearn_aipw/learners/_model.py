@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ._columns import Columns
 from ._encoding import Table
-from ._growth import Search
+from ._fit import Fit
+from ._link import fit_link
 from ._people import correlation, number_people, row_weights
-from ._posterior import Moments, Response, total, tune
+from ._posterior import Response, tune
 from ._scaling import REACH, Scaler
-from ._search import Fit
+from ._search import grow
+from ._wide import draw_folds
 
-CHUNK = 4096
-USE_INDEX = True
+CHUNK = 4096  # rows expanded at a time
+MIN_ROWS_TO_GROW = 8
 
 
 class Model:
@@ -32,100 +34,87 @@ class Model:
         rng: np.random.Generator,
     ) -> "Model":
         rows, shift = _search_rows(y, self.logistic, rng)
-        sample, size = table[rows], len(y[rows])
-        response = Response(
-            y[rows],
-            self.logistic,
-            np.ones(size),
-            None if people is None else number_people(people[rows]),
-        )
+        sample = table[rows]
+        sampled_people = None if people is None else number_people(people[rows])
         self.columns, self.scaler = Columns(table, n_levels), Scaler()
-        self.index: np.ndarray | None = None
         summaries = np.empty((0, len(y)))
 
         def fit_lines() -> Fit:
-            raw = self.columns.extract(sample, summaries[:, rows])
-            fit = Fit(self.scaler.fit_transform(raw), response)
-            self._adopt(fit, shift)
-            return fit
+            variables = self.scaler.fit_transform(self.columns.extract(sample, summaries[:, rows]))
+            return Fit(variables, y[rows], sampled_people, self.logistic)
 
-        def residuals() -> np.ndarray:
-            fit_lines()
+        def linear_residuals() -> np.ndarray:
+            self._adopt(fit_lines(), shift)
             fitted = np.concatenate([self.coef @ d for _, d in self._designs(table, summaries)])
             return y - (expit(fitted) if self.logistic else fitted)
 
         if self.columns.wide:
             weight = row_weights(correlation(y - y.mean(), people), people, len(y))
-            fold = (
-                rng.permutation(len(y))
-                if people is None
-                else rng.permutation(people.max() + 1)[people]
-            )
-            summaries = self.columns.fit_wide(table, residuals, weight, fold)
+            fold = draw_folds(people, len(y), rng)
+            summaries = self.columns.fit_wide(table, linear_residuals, weight, fold)
         fit = fit_lines()
-        if len(fit.variables) and size >= 8:
-            smooth, binary = self.scaler.smooth, self.scaler.binary
-            if USE_INDEX and self._add_index(fit):
-                smooth, binary = np.append(smooth, True), np.append(binary, False)
-            Search(fit, smooth, binary).run()
-            self._adopt(fit, shift)
-        if size < len(y):
-            everyone = Response(y, self.logistic, row_weights(fit.correlation, people, len(y)))
-            moments = total(
-                Moments.of(design, everyone[chunk], self.coef @ design)
-                for chunk, design in self._designs(table, summaries)
-            )
-            posterior = tune(moments, self.basis, fit.variances, fit.noise, 5)
-            self.coef, self.root = posterior.coef, posterior.root
+        if len(fit.variables) and len(y) >= MIN_ROWS_TO_GROW:
+            grow(fit, self.scaler.smooth, self.scaler.binary, max(4, int(np.log2(len(y))) - 6))
+        self._adopt(fit, shift)
+        if len(sample) < len(y):
+            response = Response(y, row_weights(fit.correlation, people, len(y)), self.logistic)
+            self._use_all_rows(fit, response, self._designs(table, summaries))
+        if self.logistic:
+            self._calibrate(fit, y.mean(), shift)
+        else:
+            self.bounds = y.min() - REACH * np.ptp(y), y.max() + REACH * np.ptp(y)
         return self
 
     def predict(self, table: Table) -> np.ndarray:
-        """Return the posterior mean of the response."""
+        """Return the mean of the response."""
         return np.concatenate([self._mean(design) for _, design in self._designs(table)])
 
     def _mean(self, design: np.ndarray) -> np.ndarray:
         predictor = self.coef @ design
         if not self.logistic:
-            return predictor
-        spread = self.root @ design
-        return expit(predictor / np.sqrt(1 + np.pi / 8 * np.einsum("ij,ij->j", spread, spread)))
+            return predictor.clip(*self.bounds)
+        # Averaging over the posterior would divide by sqrt(1 + variance * pi / 8). The whole
+        # variance is used because the posterior leaves out the doubt about the choice of terms.
+        return self.link((predictor - self.base) / np.sqrt(1 + self._variance(design)))
 
-    def _adopt(self, fit: Fit, shift: float) -> None:
-        self.basis, self.coef, self.root = fit.basis, fit.posterior.coef.copy(), fit.posterior.root
-        self.coef[0] += shift
-
-    def _add_index(self, fit: Fit) -> bool:
-        """Offer the linear predictor as one more variable, so that its curve can act as a link."""
-        slopes = fit.posterior.coef[1:]
-        values = slopes @ fit.variables
-        if (
-            fit.posterior.freedom[1:].sum() < 1.5
-            or np.sort(slopes**2)[:-1].sum() < 0.05 * slopes @ slopes
-            or values.std() < 1e-6
-        ):
-            return False
-        self.index = slopes / values.std()
-        values /= values.std()
-        reach = REACH * np.ptp(values)
-        self.index_bounds = values.min() - reach, values.max() + reach
-        fit.variables = self._with_index(fit.variables)
-        return True
-
-    def _with_index(self, variables: np.ndarray) -> np.ndarray:
-        if self.index is None:
-            return variables
-        values = (self.index @ variables).clip(*self.index_bounds)
-        return np.concatenate([variables, values[None]], dtype="f4")
+    def _variance(self, design: np.ndarray) -> np.ndarray:
+        whitened = self.root @ design
+        return np.einsum("ij,ij->j", whitened, whitened)
 
     def _designs(
         self, table: Table, summaries: np.ndarray | None = None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         for start in range(0, len(table), CHUNK):
-            chunk = slice(start, start + CHUNK)
-            raw = self.columns.extract(
-                table[chunk], None if summaries is None else summaries[:, chunk]
-            )
-            yield chunk, self.basis.expand(self._with_index(self.scaler.transform(raw)))
+            rows = slice(start, start + CHUNK)
+            part = table if len(table) <= CHUNK else table[rows]
+            raw = self.columns.extract(part, None if summaries is None else summaries[:, rows])
+            yield rows, self.basis.expand(self.scaler.transform(raw))
+
+    def _adopt(self, fit: Fit, shift: float) -> None:
+        self.basis, self.coef, self.root = fit.basis, fit.posterior.coef.copy(), fit.posterior.root
+        self.coef[0] += shift
+
+    def _use_all_rows(
+        self, fit: Fit, response: Response, designs: Iterator[tuple[slice, np.ndarray]]
+    ) -> None:
+        """Take one Newton step from the sample's fit; it is exact for a linear model."""
+        gram, moment = np.zeros(self.root.shape), np.zeros(len(self.coef))
+        for rows, design in designs:
+            gram_part, moment_part = response[rows].moments(design, self.coef @ design)
+            gram += gram_part
+            moment += moment_part
+        posterior = tune(gram, moment, response, self.basis, fit.variances, fit.noise, 5)
+        self.coef, self.root = posterior.coef, posterior.root
+
+    def _calibrate(self, fit: Fit, rate: float, shift: float) -> None:
+        """Fit the link to the sample's approximate leave-one-out log-odds."""
+        predictor, variance = self.coef @ fit.design, self._variance(fit.design)
+        residual, curvature = fit.response.derivatives(predictor)
+        held_out = predictor - variance * residual / np.maximum(1 - variance * curvature, 0.1)
+        y, thinned_class = fit.response.y, shift > 0
+        weight = fit.response.weight * np.where(y == thinned_class, np.exp(abs(shift)), 1)
+        self.base = logit(rate)
+        self.link = fit_link(held_out - self.base, y, weight, rate)
 
 
 def _search_rows(
@@ -135,12 +124,12 @@ def _search_rows(
 
     Their number grows as the root of the whole. A rare class is kept whole if it fits in half.
     """
-    size = int(max(2500, 30 * np.sqrt(len(y))))
+    size = int(max(2500, 40 * np.sqrt(len(y))))
     if len(y) <= size:
         return slice(None), 0.0
     if not logistic:
         return np.sort(rng.choice(len(y), size, replace=False)), 0.0
-    rare_class = int(y.mean() < 0.5)
+    rare_class = y.mean() < 0.5
     rare, common = np.flatnonzero(y == rare_class), np.flatnonzero(y != rare_class)
     n_rare = min(len(rare), size // 2)
     n_common = min(size - n_rare, max(10 * n_rare, 1000))

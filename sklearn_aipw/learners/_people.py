@@ -4,14 +4,14 @@ import numpy as np
 
 
 def number_people(groups: np.ndarray) -> np.ndarray | None:
-    """Return codes from zero in the order of first appearance, or None if no id repeats."""
+    """Return consecutive codes from zero, or None if no id repeats."""
     if groups.dtype.kind == "O":
         groups = groups.astype(str)
     starts = np.flatnonzero(np.concatenate([[True], groups[1:] != groups[:-1]]))
-    _, first, run_codes = np.unique(groups[starts], return_index=True, return_inverse=True)
-    if len(first) == len(groups):
+    ids, run_codes = np.unique(groups[starts], return_inverse=True)
+    if len(ids) == len(groups):
         return None
-    return first.argsort().argsort()[run_codes].repeat(np.diff(starts, append=len(groups)))
+    return run_codes.repeat(np.diff(starts, append=len(groups)))
 
 
 def correlation(residual: np.ndarray, people: np.ndarray | None) -> float:

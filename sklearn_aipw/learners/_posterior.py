@@ -1,6 +1,5 @@
 """Coefficients and prior variances for a given basis, by marginal likelihood."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,62 +9,38 @@ from scipy.special import expit
 from ._basis import Basis
 
 #: The lines' coefficients share a Student t prior with these degrees of freedom.
-LINE_PRIOR_DF = 1.0
+LINE_PRIOR_DF = 2.0
+#: Degrees of freedom charged to a block for having been picked from many.
+BLOCK_CHARGE = 0.25
 VARIANCE_RANGE = 1e-10, 100.0
 
 
 @dataclass(frozen=True)
 class Response:
-    """A standardised or 0/1 response, with each row's weight and person."""
+    """A standardised or 0/1 response, with each row's weight."""
 
     y: np.ndarray
-    logistic: bool
     weight: np.ndarray
-    people: np.ndarray | None = None
+    logistic: bool
 
     def __getitem__(self, rows: slice) -> "Response":
-        return Response(self.y[rows], self.logistic, self.weight[rows])
+        return Response(self.y[rows], self.weight[rows], self.logistic)
 
     def derivatives(self, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's weighted residual and its curvature, at a linear predictor."""
         if not self.logistic:
             return self.weight * (self.y - predictor), self.weight
         mean = expit(predictor)
+        residual = self.y - mean
         # The lower bound damps the step for a row that is predicted badly with great confidence.
-        curvature = np.maximum(mean * (1 - mean), 0.002 * np.abs(self.y - mean) + 1e-9)
-        return self.weight * (self.y - mean), self.weight * curvature
+        curvature = np.maximum(mean * (1 - mean), 0.002 * np.abs(residual) + 1e-9)
+        return self.weight * residual, self.weight * curvature
 
-
-@dataclass(frozen=True)
-class Moments:
-    """The weighted least-squares problem of one Newton step."""
-
-    gram: np.ndarray
-    moment: np.ndarray
-    sum_of_squares: float
-    total_weight: float
-    logistic: bool
-
-    @classmethod
-    def of(cls, design: np.ndarray, response: Response, predictor: np.ndarray) -> "Moments":
-        residual, curvature = response.derivatives(predictor)
+    def moments(self, design: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return both sides of the normal equations for a Newton step from the predictor."""
+        residual, curvature = self.derivatives(predictor)
         scaled = design * np.sqrt(curvature)
-        return cls(
-            scaled @ scaled.T,
-            design @ (curvature * predictor + residual),
-            response.weight @ response.y**2,
-            response.weight.sum(),
-            response.logistic,
-        )
-
-    def __add__(self, other: "Moments") -> "Moments":
-        return Moments(
-            self.gram + other.gram,
-            self.moment + other.moment,
-            self.sum_of_squares + other.sum_of_squares,
-            self.total_weight + other.total_weight,
-            self.logistic,
-        )
+        return scaled @ scaled.T, design @ (curvature * predictor + residual)
 
 
 @dataclass(frozen=True)
@@ -80,37 +55,45 @@ class Posterior:
 
 
 def tune(
-    moments: Moments, basis: Basis, variances: np.ndarray, noise: float, n_updates: int
+    gram: np.ndarray,
+    moment: np.ndarray,
+    response: Response,
+    basis: Basis,
+    variances: np.ndarray,
+    noise: float,
+    n_updates: int,
 ) -> Posterior:
-    """Alternate between the coefficients and MacKay's update of the variances."""
+    """Alternate between the coefficients and MacKay's update of the variances and the noise."""
     term, share = basis.layout()
-    lines = slice(1, basis.first_curve)
-    jitter = 1e-10 * moments.gram.diagonal()
+    lines, blocks = slice(1, basis.first_block), slice(basis.first_block, basis.first_product)
+    sum_of_squares, n_rows = response.weight @ response.y**2, response.weight.sum()
+    jitter = 1e-10 * gram.diagonal()
     for _ in range(n_updates):
         penalty = noise / (variances[term] * share) + jitter
         penalty[0] = jitter[0]
-        root = _inverse_root(moments.gram, penalty)
-        coef = (root @ moments.moment) @ root
+        root = _inverse_root(gram, penalty)
+        coef = (root @ moment) @ root
         used = np.maximum(1 - penalty * np.einsum("ij,ij->j", root, root), 1e-9)
         freedom, size = np.bincount(term, used), np.bincount(term, coef**2 / share)
-        if not moments.logistic:
-            unexplained = moments.sum_of_squares - coef @ (moments.moment + penalty * coef)
-            noise = max(unexplained / max(moments.total_weight - used.sum(), 0.5), 1e-8)
+        if not response.logistic:
+            unexplained = sum_of_squares - coef @ (moment + penalty * coef)
+            noise = max(unexplained / max(n_rows - used.sum(), 0.5), 1e-8)
         updated = size / freedom
+        updated[blocks] = size[blocks] / (freedom[blocks] + BLOCK_CHARGE)
         if basis.n_lines:
             updated[lines] = _pool(size[lines], freedom[lines], variances[lines])
         variances = updated.clip(*VARIANCE_RANGE)
-    return Posterior(coef, root, noise, variances, freedom)
+    return Posterior(coef, root, float(noise), variances, freedom)
 
 
 def _pool(size: np.ndarray, freedom: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Update the lines' variances under a t prior whose scale they determine together.
 
-    Many small effects raise the scale, as in ridge regression. A few large ones leave it low, and
+    Many small effects raise the scale, as in ridge regression. A few large ones leave it low and
     escape through the tails, as in the lasso.
     """
     precision = 1 / variances
-    scale = (size @ precision / freedom.sum()) / precision.mean()
+    scale = (size @ precision / freedom.sum()) * len(size) / precision.sum()
     return (size + LINE_PRIOR_DF * scale) / (freedom + LINE_PRIOR_DF)
 
 
@@ -120,8 +103,3 @@ def _inverse_root(gram: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     hessian.flat[:: len(gram) + 1] += penalty
     factor, _ = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)
     return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-
-
-def total(parts: Iterable[Moments]) -> Moments:
-    first, *rest = parts
-    return sum(rest, first)

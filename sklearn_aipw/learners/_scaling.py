@@ -38,7 +38,7 @@ class Scaler:
         quantiles = quantiles[self.kept]
         low, high = quantiles[:, :1], quantiles[:, -1:]
         self.median, self.range = quantiles[:, 12:13], high - low
-        binary = ~((columns[self.kept] > low) & (columns[self.kept] < high)).any(axis=1)
+        binary = ((columns[self.kept] > low) & (columns[self.kept] < high)).sum(axis=1) == 0
         self._choose_warps((quantiles - self.median) / self.range, ~binary)
         copies, flags = np.zeros(len(self.warped), bool), np.ones(len(self.flagged), bool)
         self.binary = np.concatenate([binary, copies, flags])
@@ -49,7 +49,7 @@ class Scaler:
         return self._scale(self._warp(columns))
 
     def _choose_warps(self, quantiles: np.ndarray, eligible: np.ndarray) -> None:
-        """Warp a column that is far from normal if that halves the misfit of its Q-Q plot."""
+        """Warp a column that is far from normal if that clearly straightens its Q-Q plot."""
         misfit = _misfit(quantiles)
         skewed = np.flatnonzero(eligible & (misfit > 0.03))
         quantiles = quantiles[skewed]
@@ -57,7 +57,7 @@ class Scaler:
         spread = np.where(spread > 1e-15, spread, 0.1)
         centres, widths = quantiles[:, _ANCHORS] + spread * _OFFSETS, spread * _WIDTHS
         misfits = _misfit(np.arcsinh((quantiles[:, None] - centres[..., None]) / widths[..., None]))
-        helped = np.flatnonzero(misfits.min(axis=1) < misfit[skewed] / 2)
+        helped = np.flatnonzero(misfits.min(axis=1) < misfit[skewed] - 0.02)
         best = helped, misfits[helped].argmin(axis=1), None
         self.warped = skewed[helped]
         self.centre, self.width = centres[best].astype("f4"), widths[best].astype("f4")

@@ -1,58 +1,60 @@
-"""Growing the basis: fit, look for structure in the residuals, add it, prune, and repeat."""
-
-from dataclasses import replace
+"""Growing the basis: look for structure in the residuals, add it, prune, and repeat."""
 
 import numpy as np
-from scipy.special import logit
 
-from ._basis import Basis, Waves
-from ._people import correlation, row_weights
-from ._posterior import Moments, Posterior, Response, tune
+from ._basis import Curve, Pairs, all_pairs, make_curves
+from ._candidates import Candidates
+from ._fit import Fit
+from ._products import add_products, surviving_products
 
-MAX_NEWTON_STEPS = 6
+MAX_CURVES = 16
 
 
-class Fit:
-    """A model and its residuals on the rows that choose the structure. It starts out linear."""
+def grow(fit: Fit, smooth: np.ndarray, binary: np.ndarray, n_rounds: int) -> None:
+    """Add curves, pairs and products to a linear fit for as long as the residuals ask for them."""
+    curves, waves = make_curves(fit.variables, np.flatnonzero(smooth))
+    candidates = Candidates(fit, smooth, binary)
+    if _add_curves(fit, curves, waves) + _add_pairs(fit, candidates.active_variables()):
+        fit.refit(n_updates=6)
+    for _ in range(n_rounds):
+        if not add_products(fit, candidates) + _add_curves(fit, curves, waves):
+            break
+        fit.refit()
+        _prune(fit, candidates)
 
-    posterior: Posterior
 
-    def __init__(self, variables: np.ndarray, response: Response) -> None:
-        self.variables, self.response = variables, response
-        self.basis = Basis(len(variables))
-        mean = response.y.mean()
-        self.predictor = np.full(len(response.y), logit(mean) if response.logistic else mean)
-        self.residual = response.weight * (response.y - mean)
-        self.noise = 1.0
-        self.variances = np.full(1 + len(variables), 1 / max(len(variables), 4))
-        self.refit(n_updates=6)
-        if response.people is not None:
-            self.refit()
+def _add_curves(fit: Fit, curves: list[Curve], waves: np.ndarray) -> int:
+    """Add the curves that have a wave stronger than idle variables would show; say how many."""
+    residual, spread = fit.scores()
+    strength = (waves @ residual) ** 2 / (waves**2 @ spread + 1e-6 * fit.noise)
+    strength = (strength - 3 * np.log(np.arange(1, waves.shape[1] + 1))).max(axis=1)
+    n_strong = np.count_nonzero(strength > 2 * np.log(len(fit.variables)))
+    present = {block.variable for block in fit.basis.blocks if isinstance(block, Curve)}
+    strong = [curves[i] for i in (-strength).argsort()[:n_strong]]
+    new = [curve for curve in strong if curve.variable not in present][: MAX_CURVES - len(present)]
+    for curve in new:
+        fit.add_block(curve, 1.0)
+    return len(new)
 
-    def refit(self, n_updates: int = 4) -> None:
-        """Update the row weights, coefficients and variances for the current basis."""
-        people, weight = self.response.people, self.response.weight
-        self.correlation = correlation(self.residual / weight, people)
-        weight = row_weights(self.correlation, people, len(weight))
-        self.response = replace(self.response, weight=weight)
-        self.design = self.basis.expand(self.variables)
-        logistic = self.response.logistic
-        for _ in range(MAX_NEWTON_STEPS if logistic else 1):
-            moments = Moments.of(self.design, self.response, self.predictor)
-            self.posterior = tune(
-                moments, self.basis, self.variances, self.noise, n_updates // (1 + logistic)
-            )
-            self.variances, self.noise = self.posterior.variances, self.posterior.noise
-            step = self.posterior.coef @ self.design - self.predictor
-            if logistic:
-                step = step.clip(-3, 3)
-            self.predictor = self.predictor + step
-            if np.abs(step).mean() < 0.05 and np.abs(step).max() < 0.7:
-                break
-        self.predictor = self.posterior.coef @ self.design
-        self.residual, self.curvature = self.response.derivatives(self.predictor)
 
-    @property
-    def spread(self) -> np.ndarray:
-        """Each residual's variance: halfway between the model's and its own square."""
-        return ((self.noise * self.curvature + self.residual**2) / 2).astype("f4")
+def _add_pairs(fit: Fit, active: list[int]) -> bool:
+    """Add all pairs if together they beat chance. One strong pair is left to enter alone."""
+    if len(active) < 3:
+        return False
+    residual, spread = fit.scores()
+    pairs = all_pairs(fit.variables[active])
+    pairs -= pairs.mean(axis=1, keepdims=True)
+    strength = (pairs @ residual) ** 2 / (pairs**2 @ spread + 1e-6 * fit.noise)
+    if strength.clip(max=6).mean() < 1 + 2.5 * np.sqrt(2 / len(pairs)):
+        return False
+    fit.add_block(Pairs(active), 0.1 / len(pairs))
+    return True
+
+
+def _prune(fit: Fit, candidates: Candidates) -> None:
+    """Drop blocks shrunk to almost nothing, and products that later terms have made needless."""
+    blocks = fit.posterior.freedom[fit.basis.first_block : fit.basis.first_product] > 0.3
+    products = surviving_products(fit, candidates)
+    if not (blocks.all() and products.all()):
+        fit.keep(blocks, products)
+        fit.refit(n_updates=2)
