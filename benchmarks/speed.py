@@ -258,31 +258,20 @@ def panel():
     yield {"fit": fit, "400 subgroup means": table, "observation models": fitted}
 
 
+def two_jobs(name, single_threaded, learners):
+    X, _, y, _ = make_data(400_000)
+    n_repeats = int(np.ceil(12 / elapsed(partial(ours, X, y, single_threaded))))
+    fit, fits = partial(ours, X, y, n_repeats=n_repeats), []
+    one = elapsed(lambda: fits.append(fit(single_threaded, n_jobs=1)))
+    two = elapsed(lambda: fits.append(fit(learners, n_jobs=2)))
+    same = np.array_equal(*(aipw.contributions_ for aipw in fits))
+    return {"learners": name, "one job": one, "two jobs": two, "speed-up": one / two, "same": same}
+
+
 def jobs():
-    """Two jobs against one thread, worker start-up included."""
-    boosting = LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)  # left to take every core
-    for name, n_rows, one, two in (
-        ("LightGBM", 400_000, BOOSTING, boosting),
-        ("default", 400_000, *[(None, None)] * 2),
-    ):
-        X, _, y, _ = make_data(n_rows)
-        n_repeats, fits = int(np.ceil(12 / elapsed(partial(ours, X, y, one)))), []
-        serial, parallel = (
-            elapsed(
-                lambda k=learners, j=n_jobs: fits.append(
-                    ours(X, y, k, n_jobs=j, n_repeats=n_repeats)
-                )
-            )
-            for learners, n_jobs in ((one, 1), (two, 2))
-        )
-        same = np.array_equal(*(fit.contributions_ for fit in fits))
-        yield {
-            "learners": name,
-            "one job": serial,
-            "two jobs": parallel,
-            "speed-up": serial / parallel,
-            "same": same,
-        }
+    """Two jobs against one thread. The first row includes starting the workers."""
+    yield two_jobs("LightGBM", BOOSTING, (LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)))
+    yield two_jobs("default", (None, None), (None, None))
 
 
 HUGE = """

@@ -149,14 +149,15 @@ class Analysis:
 
     def _divide(self, labels: list[Hashable] | None, name: str, cells: Cells) -> Subgroups:
         total, counts = cells.blocks.total, self.sample.design.weight > 0
-        n_observed = [np.bincount(cells.subgroup, seen & counts) for seen in self.outcomes.observed]
+        n_observed = [cells.reduce(np.add, seen & counts) for seen in self.outcomes.observed]
         weights = (cells.shares_of(inverse.mean(axis=0)) for inverse in self.inverse)
         n_effective = [total(w) ** 2 / np.maximum(total(w * w), 1e-300) for w in weights]
-        observed_range = np.full((2, len(self.outcomes), cells.blocks.n_subgroups), np.nan)
-        for j, y in enumerate(self.outcomes.values):
-            y = np.where(counts, y, np.nan)
-            np.fmin.at(observed_range[0, j], cells.subgroup, y)
-            np.fmax.at(observed_range[1, j], cells.subgroup, y)
+        counted = (
+            self.outcomes.values if counts.all() else np.where(counts, self.outcomes.values, np.nan)
+        )
+        observed_range = np.array(
+            [[cells.reduce(end, y, np.nan) for y in counted] for end in (np.fmin, np.fmax)]
+        )
         return Subgroups(
             labels, name, cells, np.array(n_observed), np.array(n_effective), observed_range
         )

@@ -88,7 +88,7 @@ def fit_learner(
 def _classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The values, and classes numbered from 0, which every library's classifiers accept."""
     if y.dtype == bool and y.any() and not y.all():
-        return np.array([0.0, 1.0]), y.astype(int)
+        return np.array([0.0, 1.0]), y.astype(np.int32)
     levels, classes = np.unique(y, return_inverse=True)
     return levels.astype(float), classes
 

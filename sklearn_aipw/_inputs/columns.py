@@ -1,7 +1,8 @@
 """Columns from any container: lists, arrays, masked arrays, pandas and polars."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -91,10 +92,10 @@ def _as_number(value: Any) -> float:
         return np.nan
 
 
-def positions_in(distinct: list, items: list) -> np.ndarray:
-    """Each item's position among the distinct ones. Hashing is far quicker than sorting text."""
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    return np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+def factorize(items: list) -> tuple[np.ndarray, list]:
+    """Each item's position among the distinct ones, and those. Hashing is quicker than sorting."""
+    position: dict[Hashable, int] = defaultdict(count().__next__)
+    return np.fromiter(map(position.__getitem__, items), np.intp, len(items)), list(position)
 
 
 def pandas_indexes(**arguments: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyfra
 from scipy import sparse
 from sklearn.utils import check_array
 
-from sklearn_aipw._inputs.columns import as_array, is_missing, positions_in
+from sklearn_aipw._inputs.columns import as_array, factorize, is_missing
 
 
 def read_covariates(X: Any) -> Any:
@@ -93,7 +93,6 @@ def sampled_covariates(X: Any, rows: np.ndarray, most: int) -> Iterator[Covariat
         elif values.dtype.kind in "biuf" or all(isinstance(v, Number) for v in values[~missing]):
             yield Covariate(name, np.where(missing, np.nan, values).astype(float), missing)
         else:
-            texts, codes = list(map(str, values[~missing])), np.full(len(values), -1)
-            levels = sorted(set(texts))
-            codes[~missing] = positions_in(levels, texts)
+            codes = np.full(len(values), -1)
+            codes[~missing], levels = factorize(list(map(str, values[~missing])))
             yield Covariate(name, codes, missing, np.array(levels, dtype=object))

@@ -1,15 +1,14 @@
 """Labels of people, clusters, strata and subgroups, numbered without merging any two."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_series
+from narwhals.stable.v2.dependencies import is_into_series, is_pandas_series
 
-from sklearn_aipw._inputs.columns import is_missing, named_columns, one_column, positions_in
+from sklearn_aipw._inputs.columns import factorize, is_missing, named_columns, one_column
 from sklearn_aipw._messages import listed
 
 MOST_SUBGROUPS = 10_000
@@ -22,6 +21,11 @@ class Labels:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def reordered(self, order: np.ndarray) -> "Labels":
+        position = np.empty_like(order)
+        position[order] = np.arange(len(order))
+        return Labels(position[self.codes], self.names[order])
 
     def crossed_with(self, other: "Labels") -> "Labels":
         """One label for each pair that occurs: a tuple of the two."""
@@ -36,7 +40,11 @@ class Labels:
 
 def read_ids(values: Any, name: str, n_rows: int) -> Labels:
     """Ids in sorted order. Shorter text comes first, so "9" and "10" sort as 9 and 10 do."""
-    return _number(one_column(values, name, n_rows), name, text_order=len)
+    if is_pandas_series(values) and values.dtype == "string" and len(values) == n_rows:
+        codes, distinct = values.factorize(sort=True)  # without making a Python string for each row
+        if codes.min() >= 0:
+            return _in_order(codes, distinct.tolist(), name, by_length=True)
+    return _number(one_column(values, name, n_rows), name, by_length=True)
 
 
 def read_subgroups(by: Any, n_rows: int) -> Labels:
@@ -54,24 +62,24 @@ def read_subgroups(by: Any, n_rows: int) -> Labels:
     return _in_category_order(labels, by)
 
 
-def _number(
-    column: np.ndarray, name: str, text_order: Callable[[str], int] | None = None
-) -> Labels:
-    if column.dtype.kind in "biufmM":
-        names, codes = np.unique(column, return_inverse=True)
-        _check_names(names, column, name)
-        return Labels(codes, names.astype("M8[us]") if names.dtype == "M8[ns]" else names)
-    items = column.tolist()
-    distinct = list(dict.fromkeys(items))
-    if set(map(type, distinct)) == {str}:
+def _number(column: np.ndarray, name: str, by_length: bool = False) -> Labels:
+    if column.dtype.kind not in "biufmM":
+        return _in_order(*factorize(column.tolist()), name, by_length)
+    names, codes = np.unique(column, return_inverse=True)
+    _check_names(names, codes, name)
+    return Labels(codes, names.astype("M8[us]") if names.dtype == "M8[ns]" else names)
+
+
+def _in_order(codes: np.ndarray, distinct: list, name: str, by_length: bool) -> Labels:
+    names, is_text = np.fromiter(distinct, object, len(distinct)), set(map(type, distinct)) == {str}
+    if is_text:
         _check_text(distinct, name)
-        distinct.sort()
-        if text_order:
-            distinct.sort(key=text_order)
     else:
-        _check_names(np.fromiter(distinct, object), column, name)
-        distinct.sort()
-    return Labels(positions_in(distinct, items), np.fromiter(distinct, object, len(distinct)))
+        _check_names(names, codes, name)
+    order = np.array(sorted(range(len(names)), key=distinct.__getitem__))
+    if by_length and isinstance(distinct[0], str):
+        order = order[np.argsort(np.fromiter(map(len, distinct), int)[order], kind="stable")]
+    return Labels(codes, names).reordered(order)
 
 
 def _check_text(names: list[str], name: str) -> None:
@@ -86,16 +94,17 @@ def _check_text(names: list[str], name: str) -> None:
         )
 
 
-def _check_names(names: np.ndarray, column: np.ndarray, name: str) -> None:
+def _check_names(names: np.ndarray, codes: np.ndarray, name: str) -> None:
     if is_missing(names).any():
-        rows = np.flatnonzero(is_missing(column))
+        rows = np.flatnonzero(is_missing(names)[codes])
         raise ValueError(
             f"{name} has missing labels in {len(rows):,} rows (positions {listed(rows)}). "
             "Give every row a label, a new one if need be: no row is dropped."
         )
     floats = names if names.dtype.kind == "f" else np.empty(0)
     if names.dtype.kind == "O":
-        kinds = {Number if isinstance(n, Number | np.bool_) else type(n): n for n in names}
+        examples = dict(zip(map(type, names), names, strict=True)).values()
+        kinds = {(isinstance(n, Number | np.bool_), isinstance(n, str)): n for n in examples}
         if len(kinds) > 1:
             raise ValueError(
                 f"{name} mixes labels of different types, such as {listed([*kinds.values()])}, "
@@ -118,4 +127,4 @@ def _in_category_order(labels: Labels, by: Any) -> Labels:
         return labels
     rank = {category: position for position, category in enumerate(dtype.categories)}
     order = np.argsort([rank[name] for name in labels.names.tolist()])
-    return Labels(np.argsort(order)[labels.codes], labels.names[order])
+    return labels.reordered(order)

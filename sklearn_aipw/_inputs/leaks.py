@@ -22,10 +22,7 @@ def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
     if len(X.shape) != 2:
         return
     for pattern, observed in enumerate(outcomes.observed):
-        unobserved = person[~observed]
-        if not len(unobserved) or np.isin(unobserved, unobserved[[0, -1]]).all():
-            continue  # one or two blank records prove nothing
-        for column in _missing_alike(X, observed):
+        for column in _missing_alike(X, observed, person):
             raise ValueError(
                 f"X column {column_names(X)[column]!r} is missing in exactly the rows where "
                 f"{outcomes.describe(outcomes.with_pattern(pattern)[0])} is: it is the outcome "
@@ -43,12 +40,15 @@ def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
             )
 
 
-def _missing_alike(X: Any, observed: np.ndarray) -> list[int]:
-    n_rarer = min(observed.sum(), (~observed).sum(), 20)
-    if math.comb(len(observed), int(n_rarer)) * _COINCIDENCE < X.shape[1]:
+def _missing_alike(X: Any, observed: np.ndarray, person: np.ndarray) -> list[int]:
+    n_observed = int(np.count_nonzero(observed))
+    n_patterns = math.comb(len(observed), min(n_observed, len(observed) - n_observed, 20))
+    if n_patterns * _COINCIDENCE < X.shape[1]:
         return []
     columns, cells = _probe(X, _spread(~observed))
     suspects = columns[is_missing(cells).all(axis=0)].tolist()
+    if suspects and len(np.unique(person[~observed])) <= 2:
+        return []  # one or two blank records prove nothing
     return [c for c in suspects if np.array_equal(is_missing(take_column(X, c)), ~observed)]
 
 
@@ -56,7 +56,8 @@ def _filled_copies(X: Any, y: np.ndarray) -> list[int]:
     observed = ~np.isnan(y)
     if observed.all():
         return []
-    rows = np.r_[_spread(observed), np.nanargmin(y), np.nanargmax(y)]
+    seen = np.flatnonzero(observed)
+    rows = np.append(_spread(observed), seen[[y[seen].argmin(), y[seen].argmax()]])
     columns, cells = _probe(X, rows)
     suspects = columns[_equal(cells, y[rows, None]).all(axis=0)].tolist()
     return [c for c in suspects if _is_filled_copy(take_column(X, c), y, observed)]

@@ -37,15 +37,15 @@ class Outcomes:
     @cached_property
     def two_values(self) -> np.ndarray:
         """For each outcome its lower and higher value, or NaN twice if it is not two-valued."""
-        return np.array([two_values(y[~np.isnan(y)]) for y in self.values])
+        return np.array([two_values(y) for y in self.values])
 
 
 def two_values(y: np.ndarray) -> tuple[float, float]:
     """The two values of a yes-or-no outcome, or NaN twice. All 0 or all 1 counts as 0 and 1."""
-    low, high = y.min(), y.max()
+    low, high = np.nanmin(y), np.nanmax(y)
     if low == high:
         return (0, 1) if low in (0, 1) else (np.nan, np.nan)
-    return (low, high) if np.all((y == low) | (y == high)) else (np.nan, np.nan)
+    return (low, high) if not np.any((low < y) & (y < high)) else (np.nan, np.nan)
 
 
 def read_outcomes(y: Any, probability: Any, n_rows: int) -> Outcomes:

@@ -136,7 +136,7 @@ def _check_nested(people: Labels, outer: Labels, name: str) -> None:
 
 def _check_observed(sample: Sample) -> None:
     for pattern, observed in enumerate(sample.outcomes.observed):
-        units = sample.design.unit[observed & (sample.design.weight > 0)]
+        units = sample.design.unit[np.flatnonzero(observed & (sample.design.weight > 0))]
         if len(units) and np.any(units != units[0]):
             continue
         name = sample.outcomes.describe(sample.outcomes.with_pattern(pattern)[0])

@@ -84,7 +84,7 @@ def inverse_probability_check(
     # A small subgroup can be wholly observed by chance, and then its own spread is near zero.
     typical = np.array([cells.mean(p.mean(axis=0)) for p in analysis.observation.predictions])
     typical = np.maximum(typical, np.maximum(analysis.floor[:, None], 1e-12))
-    by_chance = np.bincount(cells.subgroup, cells.row_share**2) * (1 / typical - 1)
+    by_chance = cells.mean(cells.row_share) * (1 / typical - 1)
     variance = np.maximum(means.variance.reshape(shape), np.maximum(by_chance, 1e-24))
     mean = means.estimate.reshape(shape)
     return mean, (mean - 1) / np.sqrt(variance), means.degrees_of_freedom.reshape(shape)
@@ -179,7 +179,7 @@ def _few_events(analysis: Analysis, outcome: int) -> str | None:
 def _dominated(analysis: Analysis, outcome: int) -> str | None:
     shares, sample = analysis.variance_shares(outcome), analysis.sample
     top = int(np.argmax(shares))
-    if shares[top] < 0.6 + 4 / len(shares):  # among few units, one is bound to stand out
+    if shares[top] < 0.75 + 3 / len(shares):  # among few units, one is bound to stand out
         return None
     return (
         f"One {sample.unit_noun} ({listed(sample.units.names[[top]])}) carries {shares[top]:.0%} "

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 def inverse_probability(observed: np.ndarray, probability: np.ndarray, floor: float) -> np.ndarray:
     """``R / max(pi, floor)``, which is zero on unobserved rows whatever their probability."""
-    return 1 / np.where(observed, np.maximum(probability, floor), np.inf)
+    return observed / np.maximum(probability, max(floor, 1e-300))
 
 
 def contributions(y: np.ndarray, prediction: np.ndarray, inverse: np.ndarray) -> np.ndarray:

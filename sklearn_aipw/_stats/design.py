@@ -77,9 +77,17 @@ class Cells:
         """Each cell's part of its subgroup's weighted mean of a value per row."""
         return np.bincount(self.of_row, self.row_share * values)
 
+    def reduce(self, operation: np.ufunc, values: np.ndarray, start: float = 0) -> np.ndarray:
+        """Each subgroup's sum, or minimum and so on, of a value per row."""
+        reduced = np.full(self.blocks.n_subgroups, float(start))
+        if len(reduced) == 1:
+            return operation(reduced, operation.reduce(values))
+        operation.at(reduced, self.subgroup, np.asarray(values, dtype=float))
+        return reduced
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Each subgroup's weighted mean of a value per row."""
-        return np.bincount(self.subgroup, self.row_share * values)
+        return self.reduce(np.add, self.row_share * values)
 
     @cached_property
     def inflation(self) -> np.ndarray:
