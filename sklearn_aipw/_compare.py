@@ -134,7 +134,7 @@ def _rows(name: Any, aipw: AIPWMeanEstimator) -> list[dict[str, Any]]:
     return [
         {"learners": name, "outcome": outcome}
         | {column: values[j] for column, values in numbers.items()}
-        | {column: getattr(aipw._diagnostics[j], column) for column in _DIAGNOSTICS}
+        | {column: getattr(aipw._report.diagnostics[j], column) for column in _DIAGNOSTICS}
         | {"estimator": aipw}
         for j, outcome in enumerate(means.labels)
     ]

@@ -1,7 +1,6 @@
 """The estimator: inputs, folds, learners, held-out predictions, contributions, means, reports."""
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,17 +16,16 @@ from sklearn_aipw._fitting.crossfit import cross_fit
 from sklearn_aipw._fitting.parallel import threads_per_job
 from sklearn_aipw._fitting.prepare import Learner, check_discrete, prepare
 from sklearn_aipw._folds import make_folds
-from sklearn_aipw._inputs.covariates import column_names, read_covariates
+from sklearn_aipw._inputs.covariates import read_covariates
 from sklearn_aipw._inputs.parameters import check_choice, check_min_probability, check_n_repeats
 from sklearn_aipw._inputs.sample import Sample, read_sample
 from sklearn_aipw._means import Interval, Means
 from sklearn_aipw._messages import warn
-from sklearn_aipw._reports.checks import fit_warnings, subgroup_warnings
-from sklearn_aipw._reports.diagnostics import Diagnostics, diagnose
-from sklearn_aipw._reports.fold_results import fold_results
+from sklearn_aipw._reports.checks import subgroup_warnings
+from sklearn_aipw._reports.diagnostics import Diagnostics
 from sklearn_aipw._reports.losses import relative_loss
+from sklearn_aipw._reports.report import Report, one_or_all
 from sklearn_aipw._reports.summary import Summary, summarise
-from sklearn_aipw._reports.support import describe_rows, unsupported_rows
 from sklearn_aipw._sensitivity import sensitivity, worst_case_bounds
 from sklearn_aipw._tipping import TippingPoint, tipping_point
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
@@ -116,9 +114,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
     _analysis: Analysis
-    _rules: list[str | None]
-    _warnings: list[str]
-    fold_results_: dict[str, np.ndarray]
+    _report: Report
 
     def __init__(
         self,
@@ -227,15 +223,9 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         held_out = cross_fit(X, sample, folds, learners, n_jobs=self.n_jobs, verbose=self.verbose)
         analysis = Analysis(sample, folds, *held_out, self.min_probability)
 
-        rules = [
-            describe_rows(X, unsupported_rows(analysis, p)) for p in range(len(analysis.floor))
-        ]
-        warnings = [m for learner in learners for m in learner.limits()] + fit_warnings(
-            analysis, rules
-        )
-        warn(warnings)
-        results = _attributes(analysis, X)
-        self.__dict__.update(results, _analysis=analysis, _rules=rules, _warnings=warnings)
+        report = Report(analysis, X, (limit for each in learners for limit in each.limits))
+        warn(report.warnings)
+        self.__dict__.update(report.attributes(), _analysis=analysis, _report=report)
         return self
 
     def confidence_interval(
@@ -256,7 +246,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             A named tuple ``(low, high)`` of floats, or of arrays for several outcomes.
         """
         ends = self.means().confidence_interval(confidence_level, method=method)
-        return Interval(*map(_one_or_all, ends))
+        return Interval(*map(one_or_all, ends))
 
     def means(self, by: Any = None) -> Means:
         """Return a mean for each outcome and subgroup.
@@ -327,7 +317,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         """
         subgroups = self._subgroups(by)
         shifts = tipping_point(self._analysis, value, scale, subgroups, contrast, confidence_level)
-        return TippingPoint(*map(_one_or_all, shifts))
+        return TippingPoint(*map(one_or_all, shifts))
 
     def worst_case_bounds(self, outcome_range: Any, *, by: Any = None) -> Means:
         """Return the mean with every unobserved outcome at each end of its range.
@@ -353,7 +343,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     def diagnostics_(self) -> Diagnostics | dict[Hashable, Diagnostics]:
         """The `Diagnostics`, or a dict of them for several outcomes. Computed when first read."""
         check_is_fitted(self)
-        names, each = self._analysis.outcomes.names, self._diagnostics
+        names, each = self._analysis.outcomes.names, self._report.diagnostics
         return each[0] if len(each) == 1 else dict(zip(names, each, strict=True))
 
     def summary(self) -> Summary:
@@ -365,7 +355,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             Text to print. A notebook shows it as tables.
         """
         check_is_fitted(self)
-        return summarise(self._analysis, self._diagnostics, self._warnings)
+        return summarise(self._report)
 
     @available_if(_routing_is_on)
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -404,22 +394,16 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_analysis" in vars(self)
 
-    @cached_property
-    def _diagnostics(self) -> list[Diagnostics]:
-        return diagnose(self._analysis, self.fold_results_["estimate"], self._rules)
-
     def _forget(self) -> None:
         for name in list(vars(self)):
-            if name.endswith("_") or name in ("_analysis", "_diagnostics", "_rules", "_warnings"):
+            if name.endswith("_") or name in ("_analysis", "_report"):
                 delattr(self, name)
 
     def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> list[Learner]:
         known = sample.outcomes.known_probability is not None
         names = ["outcome_model"] if known else ["observation_model", "outcome_model"]
-        grouped, threads = sample.grouped, threads_per_job(self.n_jobs)
-        learners = [
-            prepare(getattr(self, n), n, rng, grouped=grouped, threads=threads) for n in names
-        ]
+        threads = threads_per_job(self.n_jobs)
+        learners = [prepare(getattr(self, name), name, sample, rng, threads) for name in names]
         check_discrete(learners[-1], sample.outcomes)
         return learners
 
@@ -428,35 +412,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         subgroups = self._analysis.subgroups(by)
         warn(subgroup_warnings(self._analysis, subgroups))
         return subgroups
-
-
-def _attributes(analysis: Analysis, X: Any) -> dict[str, Any]:
-    """The fitted attributes. With one outcome, the axis of outcomes is dropped."""
-    pattern, overall, names = analysis.outcomes.pattern, analysis.overall, column_names(X)
-    outcome, observation = analysis.outcome, analysis.observation
-    by_outcome: dict[str, Any] = {
-        "estimate_": overall.estimate,
-        "standard_error_": overall.standard_error,
-        "degrees_of_freedom_": overall.degrees_of_freedom,
-        "contributions_": analysis.contributions.mean(axis=1),
-        "outcome_predictions_": outcome.predictions.mean(axis=1),
-        "observation_probabilities_": observation.predictions.mean(axis=1)[pattern],
-        "n_clipped_": analysis.clipped.sum(axis=1)[pattern],
-        "outcome_models_": [[fit.model for fit in fits] for fits in outcome.fits],
-        "observation_models_": [[fit.model for fit in observation.fits[p]] for p in pattern],
-    }
-    attributes = {name: _one_or_all(values) for name, values in by_outcome.items()}
-    attributes |= {"fold_results_": fold_results(analysis), "n_features_in_": len(names)}
-    if all(isinstance(name, str) for name in names):
-        attributes["feature_names_in_"] = np.array(names, dtype=object)
-    return attributes
-
-
-def _one_or_all(values: Any) -> Any:
-    """The only entry, as a plain number, or else all, with outcomes on the last axis."""
-    if len(values) > 1:
-        return values.T if isinstance(values, np.ndarray) else values
-    return values[0].item() if isinstance(values[0], np.generic) else values[0]
 
 
 def _input_tags(model: Any) -> Any:

@@ -34,7 +34,11 @@ def test_rand_hie_hides_outcomes_in_a_way_that_aipw_undoes():
 def test_no_optional_library_is_needed():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["pandas", "polars", "pyarrow", "matplotlib", "dask"]))
+class Absent:
+    def find_spec(name, *_):
+        if name in ("pandas", "polars", "pyarrow", "matplotlib", "dask"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
 import sklearn_aipw.plots, sklearn_aipw.theory
 study = sklearn_aipw.datasets.load_nhefs()
 print(sklearn_aipw.AIPWMeanEstimator(cv=2).fit(study.data, study.target).summary())

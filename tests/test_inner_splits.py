@@ -133,6 +133,11 @@ def test_huge_people_cost_no_training_rows():
     assert min(len(trained | predicted) for trained, predicted in SPLITS) >= 5  # 8 less a third
 
 
+def test_a_group_splitter_works_when_each_person_has_one_row():
+    aipw = audit(NESTED["group splitter"], study(most_rows=1))
+    assert aipw.outcome_models_[0].n_splits_ == 3
+
+
 @quiet
 def test_holds_with_routing_on():
     with sklearn.config_context(enable_metadata_routing=True):

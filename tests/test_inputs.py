@@ -68,7 +68,9 @@ def test_sparse_input_stays_sparse(container):
 @pytest.mark.parametrize("library", [pd, pl])
 def test_frames_reach_the_learners_with_their_names(library):
     X = library.DataFrame({"x": S.X[:, 0], "sex": S.sex.tolist()})
-    encode = make_column_transformer((OneHotEncoder(drop="first"), ["sex"]), ("passthrough", ["x"]))
+    encode = make_column_transformer(
+        (OneHotEncoder(drop="first", sparse_output=False), ["sex"]), ("passthrough", ["x"])
+    )
     aipw = AIPWMeanEstimator.from_pipeline(make_pipeline(encode, linear())).fit(X, S.y)
     expected = linear().fit(np.column_stack([S.sex == "m", S.X[:, 0]]), S.y)
     assert_allclose(result(aipw), result(expected))
@@ -94,6 +96,8 @@ def test_documents_as_covariates():
         (S.person + 10**17).tolist(),
         pl.Series(S.person.astype(str)).cast(pl.Categorical),
         S.person / 4,
+        pd.Series(S.person, dtype="string"),
+        pd.DataFrame({"clinic": S.person // 10, "number": S.person % 10}),
         S.person.astype("M8[D]"),
     ],
 )

@@ -201,6 +201,7 @@ def test_subgroup_labels(aipw):
         "(f, True) - 2 * (m, True)"
     ]
     assert len(crossed.to_frame()) == 4
+    assert aipw.means([pd.Series(S.sex), pd.Series(VISIT > 0)]).labels == crossed.labels
 
 
 def test_t_interval(aipw):

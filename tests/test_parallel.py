@@ -57,6 +57,7 @@ def test_warnings_reach_the_caller_once():
     assert [w.category for w in caught] == [UserWarning, AIPWWarning]
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_jobs_share_the_cores():
     threads, n_jobs = [], max(joblib.cpu_count(), 2)
 

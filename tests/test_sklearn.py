@@ -87,9 +87,10 @@ def test_enclosing_search_picks_by_loss_and_keeps_the_people(in_pipeline):
     search = GridSearchCV(
         model, {key: [DummyRegressor(), LinearRegression()]}, cv=2, error_score="raise"
     )
+    design = {"groups": S.person} | ({} if in_pipeline else {"sample_weight": S.weight})
     with sklearn.config_context(enable_metadata_routing=True):
-        best = search.fit(S.X, S.y, groups=S.person, sample_weight=S.weight).best_estimator_
-    expected = linear().fit(S.X, S.y, groups=S.person, sample_weight=S.weight)
+        best = search.fit(S.X, S.y, **design).best_estimator_
+    expected = linear().fit(S.X, S.y, **design)
     assert_allclose(result(best[-1] if in_pipeline else best), result(expected))
 
 

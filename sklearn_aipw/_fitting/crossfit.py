@@ -60,7 +60,7 @@ def cross_fit(
     tasks = [
         (name, t, k) for name in named for t in range(n_targets[name]) for k in range(len(folds))
     ]
-    unit = sample.design.unit if sample.grouped else None
+    unit = None if sample.unit_noun == "row" else sample.design.unit
     data = _Data(X, outcomes, sample.design.weight, unit, folds, named, threads_per_job(n_jobs))
     results = run(_fit_and_predict, data, tasks, n_jobs, verbose)
     for category, message in dict.fromkeys(w for fitted, _ in results for w in fitted.warnings):

@@ -115,6 +115,11 @@ def by_person(cv: Any, people: People) -> PersonBlocks:
     if not hasattr(cv, "split"):
         return PersonBlocks(people, 5 if cv is None else int(cv))
     n_splits = cv.get_n_splits() if hasattr(cv, "n_repeats") else getattr(cv, "n_splits", 5)
-    routed = hasattr(cv, "get_metadata_routing")
-    by_row = routed and not cv.get_metadata_routing().consumes("split", ["groups"])
-    return PersonBlocks(people, max(n_splits, 2), None if by_row else cv)
+    return PersonBlocks(people, max(n_splits, 2), cv if uses_groups(cv) else None)
+
+
+def uses_groups(cv: Any) -> bool:
+    """A splitter that does not declare what it uses is taken to."""
+    if hasattr(cv, "get_metadata_routing"):
+        return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
+    return hasattr(cv, "split")

@@ -1,6 +1,5 @@
 """Check a learner and seed a copy of it, once, before any fold is fitted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -14,10 +13,11 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
 from sklearn_aipw._fitting.adapters import adapt, adapter_for
-from sklearn_aipw._fitting.inner_splits import People, by_person
+from sklearn_aipw._fitting.inner_splits import People, by_person, uses_groups
 from sklearn_aipw._fitting.nesting import Node, final_step, searched_cvs, walk, with_final_step
 from sklearn_aipw._folds import shuffles
 from sklearn_aipw._inputs.outcomes import Outcomes
+from sklearn_aipw._inputs.sample import Sample
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 MOST_CLASSES = 100
@@ -31,21 +31,12 @@ class Learner:
     seed: int
     is_default: bool
     is_classifier: bool
-    splits_people: bool  # it splits rows inside, and some rows belong together
+    splits_people: bool  # it splits its rows, and must be told which belong together
+    limits: list[str]  # a warning for each inner split that cannot keep people whole
 
     @property
     def is_adaptive(self) -> bool:
         return _is_adaptive(final_step(self.template))
-
-    def limits(self) -> Iterator[str]:
-        """A message for each inner split that cannot be made to keep people whole."""
-        for node in walk(self.template, self.name) if self.splits_people else ():
-            if cause := _row_split(node):
-                yield (
-                    f"{node.path}{cause}, so a person can be on both sides of that inner split. "
-                    "The outer folds keep people whole, but this learner may overfit. Tune it "
-                    "with GridSearchCV instead, placed outermost."
-                )
 
     def keep_people_whole(self, model: Any, people: People) -> None:
         """Rewire a clone of the template, for training rows that are in order of person."""
@@ -59,7 +50,7 @@ class Learner:
 
 
 def prepare(
-    model: Any, name: str, rng: np.random.RandomState, *, grouped: bool, threads: int | None
+    model: Any, name: str, sample: Sample, rng: np.random.RandomState, threads: int | None
 ) -> Learner:
     """`None`, alone or at the end of a pipeline, stands for the default learner."""
     _check_instance(model, name)
@@ -74,8 +65,13 @@ def prepare(
         _seed(node, rng)
         _share_cores(node, threads)
     is_classifier = _check_role(template, name)
-    splits_people = grouped and any(map(_splits_rows, _inner_nodes(template, name)))
-    return Learner(name, template, _draw(rng), is_default, is_classifier, splits_people)
+
+    splits_people, limits = False, []
+    if sample.unit_noun != "row":
+        nodes = _inner_nodes(template, name)
+        splits_people = any(map(_splits_rows if sample.grouped else _asks_for_groups, nodes))
+        limits = [_limit(node) for node in nodes if sample.grouped and _row_split(node)]
+    return Learner(name, template, _draw(rng), is_default, is_classifier, splits_people, limits)
 
 
 def check_discrete(learner: Learner, outcomes: Outcomes) -> None:
@@ -172,6 +168,18 @@ def _inner_nodes(model: Any, name: str) -> list[Node]:
 
 def _splits_rows(node: Node) -> bool:
     return "cv" in node.params or bool(adapter_for(node.estimator) or _row_split(node))
+
+
+def _asks_for_groups(node: Node) -> bool:
+    return uses_groups(node.params.get("cv"))
+
+
+def _limit(node: Node) -> str:
+    return (
+        f"{node.path}{_row_split(node)}, so a person can be on both sides of that inner split. The "
+        "outer folds keep people whole, but this learner may overfit. Tune it with GridSearchCV "
+        "instead, placed outermost."
+    )
 
 
 def _row_split(node: Node) -> str | None:

@@ -67,22 +67,26 @@ def _is_missing_value(value: object) -> bool:
 
 def as_numbers(values: np.ndarray, name: str, advice: str = "") -> np.ndarray:
     """A float64 copy, with NaN for every kind of missing value. All else must be finite."""
-    if values.dtype.kind in "biuf":
-        numbers = values.astype(float)
-        wrong = np.isinf(numbers)
-    elif values.dtype.kind == "c":
+    if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
-    else:
-        items = list(values) if values.dtype.kind in "mM" else values.tolist()
-        numbers = np.fromiter(map(_as_number, items), float, len(items))
-        wrong = ~np.isfinite(numbers)
-        wrong[wrong] = ~is_missing(values[wrong])
+    numbers = numbers_or_nan(values)
+    wrong = np.isinf(numbers)
+    if values.dtype.kind not in "biuf":
+        wrong[np.isnan(numbers)] = ~is_missing(values[np.isnan(numbers)])
     if wrong.any():
         raise ValueError(
             f"{name} has {wrong.sum():,} values that are text, dates or infinite rather than "
             f"numbers: {listed(list(dict.fromkeys(map(str, values[wrong]))))}. {advice}".strip()
         )
     return numbers
+
+
+def numbers_or_nan(values: np.ndarray) -> np.ndarray:
+    """Floats, with NaN for whatever is not a number."""
+    if values.dtype.kind in "biuf":
+        return values.astype(float)
+    items = values.ravel() if values.dtype.kind in "mM" else values.ravel().tolist()
+    return np.fromiter(map(_as_number, items), float, values.size).reshape(values.shape)
 
 
 def _as_number(value: Any) -> float:
@@ -99,6 +103,10 @@ def factorize(items: list) -> tuple[np.ndarray, list]:
 
 
 def pandas_indexes(**arguments: Any) -> dict[str, Any]:
+    """The index of each pandas argument, and of each series in a list of them."""
+    for name, value in list(arguments.items()):
+        if isinstance(value, list) and value and is_pandas_series(value[0]):
+            arguments |= {f"{name}[{i}]": series for i, series in enumerate(value)}
     return {
         k: v.index for k, v in arguments.items() if is_pandas_series(v) or is_pandas_dataframe(v)
     }

@@ -1,6 +1,7 @@
 """Labels of people, clusters, strata and subgroups, numbered without merging any two."""
 
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Number
 from typing import Any
 
@@ -44,16 +45,14 @@ def read_ids(values: Any, name: str, n_rows: int) -> Labels:
         codes, distinct = values.factorize(sort=True)  # without making a Python string for each row
         if codes.min() >= 0:
             return _in_order(codes, distinct.tolist(), name, by_length=True)
-    return _number(one_column(values, name, n_rows), name, by_length=True)
+    return _read(values, name, n_rows, by_length=True)
 
 
 def read_subgroups(by: Any, n_rows: int) -> Labels:
-    """Subgroups in sorted or category order. Several columns give their combinations."""
+    """Subgroups in sorted or category order."""
     if isinstance(by, str):
         raise TypeError(f"by needs a label for each row, such as X[{by!r}], not a column's name.")
-    labels, *others = (_number(column, "by") for _, column in named_columns(by, "by", n_rows))
-    for other in others:
-        labels = labels.crossed_with(other)
+    labels = _read(by, "by", n_rows, by_length=False)
     if len(labels) > MOST_SUBGROUPS:
         raise ValueError(
             f"by has {len(labels):,} different labels; the limit is {MOST_SUBGROUPS:,} subgroups. "
@@ -62,7 +61,16 @@ def read_subgroups(by: Any, n_rows: int) -> Labels:
     return _in_category_order(labels, by)
 
 
-def _number(column: np.ndarray, name: str, by_length: bool = False) -> Labels:
+def _read(values: Any, name: str, n_rows: int, by_length: bool) -> Labels:
+    """Several columns, in a table or a list, give a label for each combination."""
+    if isinstance(values, list) and values and all(map(is_into_series, values)):
+        columns = [one_column(column, name, n_rows) for column in values]
+    else:
+        columns = [column for _, column in named_columns(values, name, n_rows)]
+    return reduce(Labels.crossed_with, (_number(column, name, by_length) for column in columns))
+
+
+def _number(column: np.ndarray, name: str, by_length: bool) -> Labels:
     if column.dtype.kind not in "biufmM":
         return _in_order(*factorize(column.tolist()), name, by_length)
     names, codes = np.unique(column, return_inverse=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_aipw._inputs.columns import is_missing
+from sklearn_aipw._inputs.columns import is_missing, numbers_or_nan
 from sklearn_aipw._inputs.covariates import column_names, take_column, take_rows
 from sklearn_aipw._inputs.outcomes import Outcomes
 
@@ -34,7 +34,7 @@ def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
     for outcome, y in enumerate(outcomes.values):
         for column in _filled_copies(X, y):
             raise ValueError(
-                f"X column {column_names(X)[column]!r} equals {outcomes.describe(outcome)} where "
+                f"X column {column_names(X)[column]!r} copies {outcomes.describe(outcome)} where "
                 "that is observed, and holds one constant elsewhere: it is the outcome with its "
                 "gaps filled in. Remove the column from X."
             )
@@ -53,22 +53,30 @@ def _missing_alike(X: Any, observed: np.ndarray, person: np.ndarray) -> list[int
 
 
 def _filled_copies(X: Any, y: np.ndarray) -> list[int]:
+    """Columns that are y in any units, as after an imputer and a scaler, and else constant."""
     observed = ~np.isnan(y)
     if observed.all():
         return []
     seen = np.flatnonzero(observed)
-    rows = np.append(_spread(observed), seen[[y[seen].argmin(), y[seen].argmax()]])
+    rows = np.append(seen[[y[seen].argmin(), y[seen].argmax()]], _spread(observed))
     columns, cells = _probe(X, rows)
-    suspects = columns[_equal(cells, y[rows, None]).all(axis=0)].tolist()
-    return [c for c in suspects if _is_filled_copy(take_column(X, c), y, observed)]
+    suspects = columns[_in_step(numbers_or_nan(cells), y[rows])].tolist()
+    rows = np.append(rows[:2], seen) if suspects else rows
+    return [c for c in suspects if _is_filled_copy(numbers_or_nan(take_column(X, c)), y, rows)]
 
 
-def _is_filled_copy(column: np.ndarray, y: np.ndarray, observed: np.ndarray) -> bool:
-    if is_missing(column).any() or not _equal(column[observed], y[observed]).all():
-        return False
-    fill = column[~observed]
-    chance = (np.sum(y == fill[0]) + 1) / (observed.sum() + 1)
-    return bool(np.all(fill == fill[0]) and chance ** (len(fill) - 1) < _COINCIDENCE)
+def _is_filled_copy(column: np.ndarray, y: np.ndarray, observed_rows: np.ndarray) -> bool:
+    copy, fill = column[observed_rows], column[np.isnan(y)]
+    chance = (np.sum(copy == fill[0]) + 1) / (len(copy) + 1)
+    constant = np.all(fill == fill[0]) and chance ** (len(fill) - 1) < _COINCIDENCE
+    return bool(constant and _in_step(copy[:, None], y[observed_rows]).item())
+
+
+def _in_step(cells: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which columns are a linear function of y, whose first two entries are its extremes."""
+    with np.errstate(all="ignore"):
+        scaled, target = ((v - v[0]) / (v[1] - v[0]) for v in (cells, y[:, None]))
+        return np.all(np.abs(scaled - target) < 1e-5, axis=0)
 
 
 def _spread(mask: np.ndarray) -> np.ndarray:
@@ -83,7 +91,3 @@ def _probe(X: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns = np.unique(table.indices)
         return columns, table[:, columns].toarray()
     return np.arange(table.shape[1]), np.asarray(table)
-
-
-def _equal(cells: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.where(is_missing(cells), np.array(None), cells.astype(object)) == y

@@ -130,7 +130,7 @@ def _check_nested(people: Labels, outer: Labels, name: str) -> None:
         raise ValueError(
             f"A person must lie within one of the {name}, but groups has people in several: "
             f"{listed(people.names[np.unique(people.codes[divided])])}. If ids start again in each "
-            "one, make them unique; otherwise assign each person to one."
+            "one, pass both columns as groups; otherwise assign each person to one."
         )
 
 

@@ -11,6 +11,7 @@ from sklearn_aipw._fitting.nesting import final_step
 from sklearn_aipw._inputs.sample import Sample, plural
 from sklearn_aipw._means import label_text
 from sklearn_aipw._reports.diagnostics import Diagnostics
+from sklearn_aipw._reports.report import Report
 from sklearn_aipw._tables import Table, as_typed, rounded
 
 _WIDTH, _MOST_OUTCOMES = 88, 6
@@ -29,13 +30,14 @@ class Summary(str):
         return self.html
 
 
-def summarise(analysis: Analysis, diagnostics: list[Diagnostics], warnings: list[str]) -> Summary:
+def summarise(report: Report) -> Summary:
+    analysis, diagnostics = report.analysis, report.diagnostics
     single = len(diagnostics) == 1
     parts: list[str | Table] = [
         f"{_what(analysis)} {_how(analysis)}",
         analysis.overall._table(_MOST_OUTCOMES),
         _details(analysis, diagnostics[0]) if single else _overview(analysis, diagnostics),
-        *(f"Warning: {message}" for message in warnings),
+        *(f"Warning: {message}" for message in report.warnings),
         _CAVEAT,
     ]
     summary = Summary(

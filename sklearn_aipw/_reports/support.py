@@ -9,10 +9,15 @@ from sklearn_aipw._analysis import Analysis
 from sklearn_aipw._inputs.covariates import Covariate, sampled_covariates
 from sklearn_aipw._messages import listed
 
-# A probability, as a fraction of the observed share, and how much of the population must lie
-# below it. The thin tail of an ordinary logistic model stays under both.
-_THRESHOLDS = (0.1, 0.04), (0.01, 0.005)
-_FEWEST_EXPECTED = 8  # outcomes that the rows would show at the usual rate
+# Rows are unsupported if they meet a line of this table. The thin tail of an ordinary logistic
+# model meets none. The columns are: their probabilities, then the rate at which they were in fact
+# observed, both below these fractions of the observed share; their least share of the population;
+# and the fewest outcomes that they would show at the usual rate.
+_CRITERIA = (
+    (0.25, 0.025, 0.04, 25),
+    (0.1, 0.1, 0.04, 8),
+    (0.01, 0.01, 0.005, 8),
+)
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 500
 
 
@@ -20,12 +25,11 @@ def unsupported_rows(analysis: Analysis, pattern: int) -> np.ndarray:
     """Rows far less likely to be observed than most, by the model and in fact, if they are many."""
     observed, weight = analysis.outcomes.observed[pattern], analysis.sample.design.weight
     probability, share = analysis.observation.predictions[pattern].mean(axis=0), observed.mean()
-    for fraction, least_weight in (
-        _THRESHOLDS if analysis.outcomes.known_probability is None else ()
-    ):
-        low = probability < fraction * share
-        many = low.sum() * share >= _FEWEST_EXPECTED and weight @ low >= least_weight * weight.sum()
-        if many and observed[low].mean() < fraction * share:
+    criteria = _CRITERIA if analysis.outcomes.known_probability is None else ()
+    for predicted, seen, population, fewest in criteria:
+        low = probability < predicted * share
+        many = np.count_nonzero(low) * share >= fewest and weight @ low >= population * weight.sum()
+        if many and observed[low].mean() < seen * share:
             return low
     return np.zeros_like(observed)
 

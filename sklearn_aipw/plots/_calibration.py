@@ -68,7 +68,7 @@ class CalibrationDisplay:
             The drawn display.
         """
         _, j = find_outcome(estimator, outcome)
-        bins = estimator._diagnostics[j].calibration
+        bins = estimator._report.diagnostics[j].calibration
         return cls(bins["predicted"], bins["observed"], bins["standard_error"]).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
