@@ -61,6 +61,10 @@ class Curve(NamedTuple):
     level: np.ndarray
     slope: np.ndarray
 
+    @property
+    def shares(self) -> np.ndarray:
+        return np.arange(1.0, len(self.frequency) + 1) ** -4
+
     def __call__(self, variables: np.ndarray) -> np.ndarray:
         x = variables[self.variable]
         waves = np.sin(self.frequency * (x - self.start))
@@ -84,13 +88,36 @@ def make_curves(variables: np.ndarray, chosen: np.ndarray) -> tuple[list[Curve],
     return list(map(Curve, chosen.tolist(), start.ravel().tolist(), frequency, level, slope)), waves
 
 
+class Bend(NamedTuple):
+    """A curve in a weighted sum of the variables, for effects that saturate or multiply."""
+
+    direction: np.ndarray
+    limits: np.ndarray
+    curve: Curve
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.curve.shares
+
+    def __call__(self, variables: np.ndarray) -> np.ndarray:
+        return self.curve((self.direction @ variables).clip(*self.limits).astype("f4")[None])
+
+
 class Pairs(NamedTuple):
     """The products of every two of some variables, for many weak interactions at once."""
 
     variables: list[int]
 
+    @property
+    def shares(self) -> np.ndarray:
+        return np.ones(math.comb(len(self.variables), 2))
+
     def __call__(self, variables: np.ndarray) -> np.ndarray:
         return all_pairs(variables[self.variables])
+
+
+#: Several columns under one prior variance; `shares` gives the multiple of it that each gets.
+Block = Curve | Bend | Pairs
 
 
 @dataclass
@@ -101,7 +128,7 @@ class Basis:
     """
 
     n_lines: int
-    blocks: list[Curve | Pairs] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
     products: list[Product] = field(default_factory=list)
 
     @property
@@ -112,14 +139,14 @@ class Basis:
     def first_product(self) -> int:
         return self.first_block + len(self.blocks)
 
+    @property
+    def curved(self) -> list[int]:
+        """The variables that have a curve."""
+        return [block.variable for block in self.blocks if isinstance(block, Curve)]
+
     def layout(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each column's term, and the multiple of that term's prior variance it gets."""
-        shares = [
-            np.arange(1.0, len(block.frequency) + 1) ** -4
-            if isinstance(block, Curve)
-            else np.ones(math.comb(len(block.variables), 2))
-            for block in self.blocks
-        ]
+        """Return each column's term, and its share of that term's prior variance."""
+        shares = [block.shares for block in self.blocks]
         before, after = [1] * self.first_block, [1] * len(self.products)
         sizes = [*before, *map(len, shares), *after]
         return np.arange(len(sizes)).repeat(sizes), np.concatenate([before, *shares, after])

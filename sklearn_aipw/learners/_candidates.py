@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ._basis import ABOVE, BELOW, BUMP, LINE, SWING, Curve, Factor, Product, all_pairs, multiply
+from ._basis import ABOVE, BELOW, BUMP, LINE, SWING, Factor, Product, all_pairs, multiply
 from ._fit import Fit
 
 MAX_ACTIVE = 10  # variables that may enter products in one round
@@ -53,7 +53,7 @@ class Candidates:
         active = self.active_variables(strength)
         cuts = {j: self.cut_after(j, ranks[j]) for j in active if self.smooth[j]}
         # A curve absorbs most of a step, and hides it from the screen.
-        curved = {block.variable for block in basis.blocks if isinstance(block, Curve)}
+        curved = basis.curved
         found: list[Product] = [
             (Factor(j, ABOVE, cut),) for j, cut in cuts.items() if j in curved or strength[j] > 6
         ]
@@ -74,7 +74,7 @@ class Candidates:
         merit /= fit.noise**2
         merit += np.maximum(paired.max(axis=1) - self.variable_cost, 0)
         merit += np.maximum(cut_strength - 4, 0)
-        merit[[block.variable for block in fit.basis.blocks if isinstance(block, Curve)]] += 10
+        merit[fit.basis.curved] += 10
         merit[[factor.variable for product in fit.basis.products for factor in product]] += 20
         return sorted(eligible[(-merit[eligible]).argsort(kind="stable")[:MAX_ACTIVE]].tolist())
 

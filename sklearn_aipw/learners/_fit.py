@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 from scipy.special import logit
 
-from ._basis import Basis, Curve, Pairs
+from ._basis import Basis, Block
 from ._people import correlation, row_weights
 from ._posterior import Response, tune
 
@@ -32,8 +32,11 @@ class Fit:
 
     def refit(self, n_updates: int = 4) -> None:
         """Update the row weights, coefficients, variances and residuals for the current basis."""
-        self.correlation = correlation(self.residual / self.response.weight, self.people)
-        weight = row_weights(self.correlation, self.people, len(self.residual))
+        errors = self.residual / self.response.weight
+        self.correlation = correlation(errors, self.people)
+        weight = row_weights(self.correlation, self.people, len(errors))
+        if not self.response.logistic:
+            weight *= _noise_weights(errors, self.predictor)
         self.response = replace(self.response, weight=weight)
         self.design = self.basis.expand(self.variables)
         if self.response.logistic:
@@ -67,7 +70,7 @@ class Fit:
         spread = (self.noise * self.curvature + self.residual**2) / 2
         return self.residual.astype("f4"), spread.astype("f4")
 
-    def add_block(self, block: Curve | Pairs, variance: float) -> None:
+    def add_block(self, block: Block, variance: float) -> None:
         at = self.basis.first_product
         self.variances = np.concatenate([self.variances[:at], [variance], self.variances[at:]])
         self.basis.blocks.append(block)
@@ -79,3 +82,14 @@ class Fit:
         self.variances = self.variances[np.concatenate([always, blocks, products])]
         basis.blocks = list(compress(basis.blocks, blocks))
         basis.products = list(compress(basis.products, products))
+
+
+def _noise_weights(errors: np.ndarray, predictor: np.ndarray) -> np.ndarray | float:
+    """Weight the noisy rows down if errors clearly vary with the prediction, as costs do."""
+    size, level = np.abs(errors), predictor - predictor.mean()
+    products = (size - size.mean()) * level
+    if products.sum() ** 2 <= 9 * (products @ products) + 1e-12:
+        return 1.0
+    relative_size = 1 + level * products.sum() / (level @ level * size.mean())
+    weight = relative_size.clip(1, 4) ** -2
+    return weight / weight.mean()

@@ -75,7 +75,9 @@ class Model:
             return predictor.clip(*self.bounds)
         # Averaging over the posterior would divide by sqrt(1 + variance * pi / 8). The whole
         # variance is used because the posterior leaves out the doubt about the choice of terms.
-        return self.link((predictor - self.base) / np.sqrt(1 + self._variance(design)))
+        # It is capped because where there are no events the doubt lies all on the far side.
+        doubt = self._variance(design).clip(max=1)
+        return self.link((predictor - self.base) / np.sqrt(1 + doubt))
 
     def _variance(self, design: np.ndarray) -> np.ndarray:
         whitened = self.root @ design

@@ -50,6 +50,7 @@ class Posterior:
     coef: np.ndarray
     root: np.ndarray
     noise: float
+    penalty: np.ndarray  # the ridge penalty on each column
     variances: np.ndarray  # the prior variance of each term
     freedom: np.ndarray  # the degrees of freedom that each term uses
 
@@ -83,7 +84,7 @@ def tune(
         if basis.n_lines:
             updated[lines] = _pool(size[lines], freedom[lines], variances[lines])
         variances = updated.clip(*VARIANCE_RANGE)
-    return Posterior(coef, root, float(noise), variances, freedom)
+    return Posterior(coef, root, float(noise), penalty, variances, freedom)
 
 
 def _pool(size: np.ndarray, freedom: np.ndarray, variances: np.ndarray) -> np.ndarray:

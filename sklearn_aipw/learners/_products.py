@@ -17,12 +17,13 @@ def add_products(fit: Fit, candidates: Candidates) -> int:
     if not products:
         return 0
     columns = multiply(products, fit.variables).astype(float)
-    weighted, root = columns * fit.curvature, fit.posterior.root
-    information, overlap = weighted @ columns.T, (weighted @ fit.design.T) @ root.T
-    ridge = 1e-6 * information.diagonal() + fit.noise / VARIANCE_RANGE[1]
-    information += np.diag(ridge) - overlap @ overlap.T
-    score, absorbed = columns @ fit.residual, overlap @ root
+    weighted, root, penalty = columns * fit.curvature, fit.posterior.root, fit.posterior.penalty
+    absorbed = ((weighted @ fit.design.T) @ root.T) @ root
     novel = columns - absorbed @ fit.design  # what the model's own terms cannot imitate
+    ridge = 1e-6 * np.vecdot(weighted, columns) + fit.noise / VARIANCE_RANGE[1]
+    score = novel @ fit.residual + (absorbed * penalty) @ fit.posterior.coef
+    information = (novel * fit.curvature) @ novel.T + (absorbed * penalty) @ absorbed.T
+    information += np.diag(ridge)
     costs = np.array([candidates.cost(product) for product in products])
     chosen = _forward(score, information, ridge, _noise_along(novel, fit, ridge), costs)
     if not chosen:

@@ -31,11 +31,13 @@ class WideColumns:
     def __init__(self, matrix: Any, weight: np.ndarray) -> None:
         self.matrix, self.weight = matrix, weight
         self.mean = weight @ matrix / weight.sum()
-        if sparse.issparse(matrix):
-            width, self.squares = _sparse_ranges(matrix), matrix.power(2)
-        else:
-            width, self.squares = np.ptp(matrix, axis=0), (matrix - self.mean) ** 2
+        width = _sparse_ranges(matrix) if sparse.issparse(matrix) else np.ptp(matrix, axis=0)
         self.scale = np.divide(1, width, out=np.zeros(len(width)), where=width > 0)
+        if sparse.issparse(matrix):
+            squares = (matrix.data * self.scale[matrix.indices]) ** 2
+            self.squares = sparse.csr_array((squares, matrix.indices, matrix.indptr), matrix.shape)
+        else:
+            self.squares = ((matrix - self.mean) * self.scale) ** 2
 
     def standouts(self, residual: np.ndarray, limit: int) -> np.ndarray:
         """Return the columns whose link to the residual beats the best of as many idle ones."""
@@ -98,8 +100,9 @@ class WideColumns:
         """Return each column's weighted sum of squares."""
         total = weight @ self.squares
         if sparse.issparse(self.matrix):
-            total += self.mean * (self.mean * weight.sum() - 2 * (weight @ self.matrix))
-        return np.maximum(total, 0) * self.scale**2
+            centre, sums = self.mean * self.scale, (weight @ self.matrix) * self.scale
+            total += centre * (centre * weight.sum() - 2 * sums)
+        return np.maximum(total, 0)
 
 
 def _sparse_ranges(matrix: sparse.csr_array) -> np.ndarray:
