@@ -33,7 +33,7 @@ def local_line_rate(ax, n_draws=20):
     """The L2 error of a local line whose bandwidth is tuned inside each fold."""
     grid = {"bandwidth": np.geomspace(0.04, 0.64, 9)}
     search = GridSearchCV(LocalLinearRegressor(), grid, cv=3, scoring="neg_mean_squared_error")
-    sizes, errors = np.array([125, 250, 500, 1_000, 2_000, 4_000, 8_000]), []
+    sizes, errors = np.array([250, 500, 1_000, 2_000, 4_000, 8_000, 16_000]), []
     for n in tqdm(sizes, "local line"):
         squares = []
         for seed in range(n_draws):
@@ -46,6 +46,9 @@ def local_line_rate(ax, n_draws=20):
     guide = sizes**-0.4 * stats.gmean(errors * sizes**0.4)
     ax.loglog(sizes, errors, "o", color=BLUE, label=f"Measured: slope {slope(sizes, errors):.2f}")
     ax.loglog(sizes, guide, "--", color=GREY, label="Slope -2/5")
+    ax.minorticks_off()
+    ax.set_xticks(sizes[::2], [f"{n:,}" for n in sizes[::2]])
+    ax.set_yticks([0.025, 0.05, 0.1, 0.2], ["0.025", "0.05", "0.1", "0.2"])
     ax.set(title="A local line's error", xlabel="Rows", ylabel="L2 error")
 
 

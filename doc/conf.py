@@ -10,6 +10,7 @@ extensions = [
 ]
 exclude_patterns = ["_build", "_templates", "examples"]
 default_role = "py:obj"
+toc_object_entries_show_parents = "hide"
 
 html_theme = "pydata_sphinx_theme"
 html_title = project

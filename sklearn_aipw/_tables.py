@@ -23,7 +23,7 @@ class Table:
     def html(self) -> str:
         header = f"<thead>{self._html_row(self.header, 'th')}</thead>" if self.header else ""
         body = "".join(self._html_row(row, "td") for row in self.rows)
-        return as_typed(f"<table>{header}<tbody>{body}</tbody></table>")
+        return as_typed(f'<table style="margin:.7em 0">{header}<tbody>{body}</tbody></table>')
 
     def _html_row(self, row: Sequence[str], tag: str) -> str:
         sides = ["left", *["right" if self.header else "left"] * (len(row) - 1)]

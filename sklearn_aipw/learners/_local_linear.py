@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-_CELLS_AT_A_TIME = 2**18
+_CELLS_AT_A_TIME = 2**16
 
 
 class LocalLinearRegressor(RegressorMixin, BaseEstimator):
