@@ -32,17 +32,14 @@ def doubleml(X, y, outcome_model, observation_model, *, groups=None, random_stat
     """Return a fitted five-fold `DoubleMLAPO`, with the observed flag as the treatment.
 
     `X` is a dense numeric array and `y` is NaN where unobserved. Read `coef`, `se` and
-    `confint()` from the result. DoubleML refuses a regressor for a 0/1 outcome, so the classifier
-    then serves as both models.
+    `confint()` from the result.
     """
     observed = ~np.isnan(y)
-    if np.isin(y[observed], (0, 1)).all():
-        outcome_model = observation_model
+    # The filler never reaches the estimate. With 0, DoubleML would refuse a 0/1 outcome.
+    filled = np.where(observed, y, 0.5)
     np.random.seed(random_state)  # noqa: NPY002 (DoubleML draws its folds from the global state)
     with warnings.catch_warnings(action="ignore"):
-        data = DoubleMLData.from_arrays(
-            X, np.where(observed, y, 0.0), observed.astype(int), cluster_vars=groups
-        )
+        data = DoubleMLData.from_arrays(X, filled, observed.astype(int), cluster_vars=groups)
         return DoubleMLAPO(data, outcome_model, observation_model, treatment_level=1).fit()
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,15 @@ def auto_interval(
     alpha: float,
     shape: Shape,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The t interval widened on its skewed side, or Wilson's interval for a proportion."""
-    t = -stdtrit(degrees, alpha / 2)
-    lean = shape.skewness * (2 * t**2 + 1) / 6
+    """The t interval widened on its skewed side, or Wilson's interval for a proportion.
+
+    Both allow for few observed units, which leave the variance uncertain and the learners noisy.
+    """
+    n_units = np.fmax(shape.n_effective, 2)
+    t = -stdtrit(np.minimum(degrees, n_units - 1), alpha / 2) * np.sqrt(1 + 2 / n_units)
+    # Cornish and Fisher's term. The samples that miss lack the tail and so understate the skew,
+    # hence the doubling. Those that hold an outlier are wide already, hence the cap.
+    lean = np.clip(2 * shape.skewness, -0.3, 0.3) * (2 * ndtri(alpha / 2) ** 2 + 1) / 6
     low = estimate - standard_error * (t - np.minimum(lean, 0))
     high = estimate + standard_error * (t + np.maximum(lean, 0))
 
