@@ -83,10 +83,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     contributions_, outcome_predictions_, observation_probabilities_ : ndarray
         Held-out values shaped like `y`, in its row order, averaged over repeats. The
         probabilities are before the floor.
-    fold_results_ : dict of ndarray
-        A row for each fold: ``repeat``, ``fold``, ``n_train``, ``n_test``, ``n_test_observed``,
-        ``weight``, ``estimate``, ``outcome_loss``, ``observation_loss``, ``outcome_time``,
-        ``observation_time`` and ``test_indices``.
     outcome_models_, observation_models_ : list
         The fitted learners in the order of `fold_results_`; a list for each outcome if there are
         several. Classifiers see classes numbered from 0. A fold with one class gets a
@@ -338,6 +334,18 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         return worst_case_bounds(self._analysis, outcome_range, self._analysis.subgroups(by))
+
+    @property
+    def fold_results_(self) -> dict[str, np.ndarray]:
+        """A dict of columns, like ``cv_results_``, with a row for each fold of each repeat.
+
+        The columns are ``repeat``, ``fold``, ``n_train``, ``n_test``, ``weight`` (the fold's share,
+        summing to 1 in each repeat), ``n_test_observed``, ``estimate``, ``outcome_loss`` (squared
+        error), ``observation_loss`` (log loss), ``outcome_time``, ``observation_time`` (seconds)
+        and ``test_indices``. With several outcomes, those that depend on the outcome are 2-D.
+        """
+        check_is_fitted(self)
+        return self._report.fold_results
 
     @property
     def diagnostics_(self) -> Diagnostics | dict[Hashable, Diagnostics]:

@@ -72,6 +72,12 @@ def test_a_part_that_is_never_observed_is_found_and_described():
     assert "Warning: Part of the population" in aipw.summary()
 
 
+def test_a_cut_off_is_found_behind_a_rigid_model():
+    assert "almost never observed" in messages(
+        linear().fit, S.X, np.where(S.X[:, 1] > 1, np.nan, S.y)
+    )
+
+
 def test_observing_under_one_percent_of_everyone_is_healthy():
     few = make_few_labels(random_state=0)
     assert not linear().fit(few.X, few.y).diagnostics_.unsupported.any()

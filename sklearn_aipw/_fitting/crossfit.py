@@ -33,6 +33,7 @@ class _Data:
     """What every task needs. It is one object so that a cluster sends it to each worker once."""
 
     X: Any
+    finite: bool  # checked once here, which spares a plain learner its own check in every fold
     outcomes: Outcomes
     weight: np.ndarray
     unit: np.ndarray | None
@@ -61,7 +62,10 @@ def cross_fit(
         (name, t, k) for name in named for t in range(n_targets[name]) for k in range(len(folds))
     ]
     unit = None if sample.unit_noun == "row" else sample.design.unit
-    data = _Data(X, outcomes, sample.design.weight, unit, folds, named, threads_per_job(n_jobs))
+    finite = isinstance(X, np.ndarray) and X.dtype.kind == "f" and bool(np.isfinite(X).all())
+    data = _Data(
+        X, finite, outcomes, sample.design.weight, unit, folds, named, threads_per_job(n_jobs)
+    )
     results = run(_fit_and_predict, data, tasks, n_jobs, verbose)
     for category, message in dict.fromkeys(w for fitted, _ in results for w in fitted.warnings):
         warn([message], category)  # those raised in a worker process would otherwise be lost
@@ -88,10 +92,10 @@ def _fit_and_predict(data: _Data, task: tuple[str, int, int]) -> tuple[Fitted, n
     else:
         y, target = outcomes.observed[target], outcomes.with_pattern(target)[0]
 
-    start = time.perf_counter()
+    start, unchecked = time.perf_counter(), (data.finite and not learner.is_nested) or None
     with (
         warnings.catch_warnings(record=True, action="always") as caught,
-        config_context(enable_metadata_routing=False),
+        config_context(enable_metadata_routing=False, assume_finite=unchecked),
         limit_threads(1 if learner.is_adaptive else data.threads),  # the same digits for any n_jobs
     ):
         try:

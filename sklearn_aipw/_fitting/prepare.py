@@ -31,6 +31,7 @@ class Learner:
     seed: int
     is_default: bool
     is_classifier: bool
+    is_nested: bool
     splits_people: bool  # it splits its rows, and must be told which belong together
     limits: list[str]  # a warning for each inner split that cannot keep people whole
 
@@ -59,7 +60,8 @@ def prepare(
         default = AdaptiveRegressor() if name == "outcome_model" else AdaptiveClassifier()
         template = with_final_step(template, default)
 
-    for node in walk(template, name):
+    nodes = list(walk(template, name))
+    for node in nodes:
         _check_inner_cv(node)
         _reveal_final_estimator(node)
         _seed(node, rng)
@@ -68,10 +70,19 @@ def prepare(
 
     splits_people, limits = False, []
     if sample.unit_noun != "row":
-        nodes = _inner_nodes(template, name)
-        splits_people = any(map(_splits_rows if sample.grouped else _asks_for_groups, nodes))
-        limits = [_limit(node) for node in nodes if sample.grouped and _row_split(node)]
-    return Learner(name, template, _draw(rng), is_default, is_classifier, splits_people, limits)
+        inner = _inner_nodes(template, name)
+        splits_people = any(map(_splits_rows if sample.grouped else _asks_for_groups, inner))
+        limits = [_limit(node) for node in inner if sample.grouped and _row_split(node)]
+    return Learner(
+        name,
+        template,
+        _draw(rng),
+        is_default,
+        is_classifier,
+        len(nodes) != 1,
+        splits_people,
+        limits,
+    )
 
 
 def check_discrete(learner: Learner, outcomes: Outcomes) -> None:

@@ -22,7 +22,10 @@ class Report:
         patterns = range(len(analysis.outcomes.observed))
         self.rules = [describe_rows(X, unsupported_rows(analysis, p)) for p in patterns]
         self.warnings = [*learner_warnings, *fit_warnings(analysis, self.rules)]
-        self.fold_results = fold_results(analysis)
+
+    @cached_property
+    def fold_results(self) -> dict[str, np.ndarray]:
+        return fold_results(self.analysis)
 
     @cached_property
     def diagnostics(self) -> list[Diagnostics]:
@@ -44,10 +47,7 @@ class Report:
             "observation_models_": [[fit.model for fit in observation.fits[p]] for p in pattern],
         }
         attributes = {name: one_or_all(values) for name, values in by_outcome.items()}
-        attributes |= {
-            "fold_results_": dict(self.fold_results),
-            "n_features_in_": len(self.columns),
-        }
+        attributes["n_features_in_"] = len(self.columns)
         if all(isinstance(name, str) for name in self.columns):
             attributes["feature_names_in_"] = np.array(self.columns, dtype=object)
         return attributes

@@ -9,15 +9,6 @@ from sklearn_aipw._analysis import Analysis
 from sklearn_aipw._inputs.covariates import Covariate, sampled_covariates
 from sklearn_aipw._messages import listed
 
-# Rows are unsupported if they meet a line of this table. The thin tail of an ordinary logistic
-# model meets none. The columns are: their probabilities, then the rate at which they were in fact
-# observed, both below these fractions of the observed share; their least share of the population;
-# and the fewest outcomes that they would show at the usual rate.
-_CRITERIA = (
-    (0.25, 0.025, 0.04, 25),
-    (0.1, 0.1, 0.04, 8),
-    (0.01, 0.01, 0.005, 8),
-)
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 500
 
 
@@ -25,11 +16,18 @@ def unsupported_rows(analysis: Analysis, pattern: int) -> np.ndarray:
     """Rows far less likely to be observed than most, by the model and in fact, if they are many."""
     observed, weight = analysis.outcomes.observed[pattern], analysis.sample.design.weight
     probability, share = analysis.observation.predictions[pattern].mean(axis=0), observed.mean()
-    criteria = _CRITERIA if analysis.outcomes.known_probability is None else ()
-    for predicted, seen, population, fewest in criteria:
-        low = probability < predicted * share
+    # Under each probability, the least share of the population and the fewest outcomes expected at
+    # the usual rate. The thin tail of an ordinary logistic model meets none. The last is for a
+    # rigid model, which may rank such rows lowest and still give them fair probabilities.
+    criteria = [
+        (share / 10, 0.04, 8),
+        (share / 100, 0.005, 8),
+        (probability[np.flatnonzero(observed)].min(), 0.05, 25),
+    ]
+    for cut, population, fewest in criteria if analysis.outcomes.known_probability is None else ():
+        low = probability < cut
         many = np.count_nonzero(low) * share >= fewest and weight @ low >= population * weight.sum()
-        if many and observed[low].mean() < seen * share:
+        if many and observed[low].mean() < cut:
             return low
     return np.zeros_like(observed)
 
