@@ -72,9 +72,9 @@ def test_a_part_that_is_never_observed_is_found_and_described():
     assert "Warning: Part of the population" in aipw.summary()
 
 
-def test_a_cut_off_is_found_behind_a_rigid_model():
+def test_a_cut_off_that_a_rigid_model_ranks_lowest_is_found():
     assert "almost never observed" in messages(
-        linear().fit, S.X, np.where(S.X[:, 1] > 1, np.nan, S.y)
+        linear().fit, S.X, np.where(S.X[:, 0] < -1, np.nan, S.y)
     )
 
 
