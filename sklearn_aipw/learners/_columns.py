@@ -51,33 +51,43 @@ class Columns:
     def fit_wide(
         self,
         table: Table,
-        residuals: Callable[[], np.ndarray],
+        residuals: Callable[[np.ndarray], np.ndarray],
         weight: np.ndarray,
         fold: np.ndarray,
     ) -> np.ndarray:
         """Promote the wide numbers that stand out, and return held-out summaries of the rest.
 
-        `residuals` fits a model to the columns chosen so far.
+        `residuals` fits lines to the columns chosen so far and to the summaries given, and returns
+        what the columns alone leave unexplained.
         """
         if "numbers" in self.wide and not sparse.issparse(table.numbers):
             present = ~np.isnan(table.numbers)
             totals = table.numbers.sum(axis=0, where=present, dtype=float)
             self.fill = totals / np.maximum(present.sum(axis=0), 1)
         wide = {kind: WideColumns(self._matrix(table, kind), weight) for kind in self.wide}
-        residual = residuals()
+        no_summaries = np.empty((0, len(table)))
+        residual = residuals(no_summaries)
         for _ in range(N_SCREENINGS if "numbers" in wide else 0):
             new = np.setdiff1d(wide["numbers"].standouts(residual, MAX_STANDOUTS), self.numbers)
             if not len(new):
                 break
             self.numbers = np.union1d(self.numbers, new)
-            residual = residuals()
+            residual = residuals(no_summaries)
+        summaries = self._summarise(wide, residual, fold)
+        # The first slopes were confounded with the wide columns; the second hardly are.
+        return self._summarise(wide, residuals(summaries), fold) if len(summaries) else summaries
+
+    def _summarise(
+        self, wide: dict[str, WideColumns], residual: np.ndarray, fold: np.ndarray
+    ) -> np.ndarray:
+        self.ridge_coef = {}
         summaries = []
         for kind, columns in wide.items():
             coef, held_out = columns.ridge(residual, fold)
             if coef.any():
                 self.ridge_coef[kind] = coef
                 summaries.append(held_out)
-        return np.reshape(summaries, (-1, len(table)))
+        return np.reshape(summaries, (-1, len(residual)))
 
     def _matrix(self, table: Table, kind: str) -> Any:
         numbers = table.numbers

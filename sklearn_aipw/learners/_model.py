@@ -37,22 +37,23 @@ class Model:
         sample = table[rows]
         sampled_people = None if people is None else number_people(people[rows])
         self.columns, self.scaler = Columns(table, n_levels), Scaler()
-        summaries = np.empty((0, len(y)))
 
-        def fit_lines() -> Fit:
+        def fit_lines(summaries: np.ndarray) -> Fit:
             variables = self.scaler.fit_transform(self.columns.extract(sample, summaries[:, rows]))
             return Fit(variables, y[rows], sampled_people, self.logistic)
 
-        def linear_residuals() -> np.ndarray:
-            self._adopt(fit_lines(), shift)
-            fitted = np.concatenate([self.coef @ d for _, d in self._designs(table, summaries)])
+        def linear_residuals(summaries: np.ndarray) -> np.ndarray:
+            self._adopt(fit_lines(summaries), shift)
+            flat = np.broadcast_to(summaries.mean(axis=1, keepdims=True), summaries.shape)
+            fitted = np.concatenate([self.coef @ d for _, d in self._designs(table, flat)])
             return y - (expit(fitted) if self.logistic else fitted)
 
+        summaries = np.empty((0, len(y)))
         if self.columns.wide:
             weight = row_weights(correlation(y - y.mean(), people), people, len(y))
             fold = draw_folds(people, len(y), rng)
             summaries = self.columns.fit_wide(table, linear_residuals, weight, fold)
-        fit = fit_lines()
+        fit = fit_lines(summaries)
         if len(fit.variables) and len(y) >= MIN_ROWS_TO_GROW:
             grow(fit, self.scaler.smooth, self.scaler.binary, max(4, int(np.log2(len(y))) - 6))
         self._adopt(fit, shift)

@@ -52,6 +52,7 @@ class WideColumns:
 
         The penalty is a moment estimate of the noise over the variance of the effects.
         """
+        residual = residual - np.average(residual, weights=self.weight)
         sizes, noise = self._sizes(self.weight), self.weight @ residual**2 / len(residual)
         scores = self._scores((self.weight * residual)[:, None])[:, 0]
         excess = (scores**2 / (sizes + 1e-12) - noise)[sizes > 0].sum()
