@@ -8,7 +8,11 @@ benchmarks/.cache; ours are always computed afresh.
 
 import argparse
 import warnings
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
 from pathlib import Path
+from unittest import mock
 
 import joblib
 import matplotlib.pyplot as plt
@@ -17,10 +21,12 @@ import pandas as pd
 from peers import LEARNER_PAIRS, doubleml_interval
 from real_populations import POPULATIONS
 from scipy import stats
+from scipy.special import expit, logit
 from tqdm import tqdm
 
 from sklearn_aipw import AIPWMeanEstimator, AIPWWarning
-from sklearn_aipw.datasets import SCENARIOS
+from sklearn_aipw.datasets import SCENARIOS, Study
+from sklearn_aipw.learners._link import Link
 
 HERE = Path(__file__).parent
 STUDIES = SCENARIOS | POPULATIONS
@@ -33,9 +39,9 @@ def peer_draws(name, pair):
         return 0  # DoubleML averages over rows, which is a different mean there
     if (name, pair) == ("few_labels", "forest"):
         return 15
-    if pair in ("lasso", "forest"):
-        return 40 if name in SCENARIOS else 60
-    return 100
+    if name in POPULATIONS and pair != "lightgbm":
+        return 200  # the close rivals
+    return 40 if pair in ("lasso", "forest") else 100
 
 
 def default(study, seed):
@@ -164,13 +170,77 @@ def draw_figure(table, path):
     figure.savefig(path, dpi=110)
 
 
+def normal_study(regression, log_odds, *, random_state):
+    """Draw 1,000 rows of eight normal covariates, with probabilities between 0.1 and 0.9."""
+    rng = np.random.default_rng(random_state)
+    X = rng.standard_normal((1000, 8))
+    mean, probability = regression(X.T), 0.1 + 0.8 * expit(log_odds(X.T))
+    y = np.where(rng.random(1000) < probability, rng.normal(mean), np.nan)
+    return Study(X, y, None, np.nan, mean, probability)
+
+
+def index(x):
+    return x.sum(axis=0) / 1.5
+
+
+def weak_pairs(x):
+    return sum(a * b * (-1) ** i for i, (a, b) in enumerate(combinations(x, 2))) / 4
+
+
+def triple(x):
+    return x[0] * x[1] * x[2]
+
+
+def skewed_covariates(*, random_state):
+    study = normal_study(index, index, random_state=random_state)
+    return replace(study, X=np.exp(1.5 * study.X))
+
+
+saturating = partial(normal_study, lambda x: 3 * np.tanh(index(x)), index)
+many_pairs = partial(normal_study, weak_pairs, weak_pairs)
+three_way = partial(normal_study, triple, triple)
+
+#: Part of the default learners -> a study that needs it, and the stand-in that switches it off.
+COMPONENTS = {
+    "warps": (skewed_covariates, "_scaling._misfit", lambda q: np.zeros(q.shape[:-1])),
+    "curves": (SCENARIOS["quadratic"], "_search.MAX_CURVES", 0),
+    "bend": (saturating, "_search._add_bend", lambda *_: False),
+    "pairs": (many_pairs, "_search._add_pairs", lambda *_: False),
+    "products": (SCENARIOS["thresholds"], "_search.add_products", lambda *_: 0),
+    "triples": (three_way, "_candidates.Candidates._triples", lambda *_: []),
+    "moved cut-offs": (SCENARIOS["thresholds"], "_products._sharpen", lambda *args: args[2]),
+    "person weights": (SCENARIOS["few_people"], "_fit.correlation", lambda *_: 0.0),
+    "noise weights": (SCENARIOS["costs"], "_fit._noise_weights", lambda *_: 1.0),
+    "link": (three_way, "_model.fit_link", lambda *args: Link(0, 0, 1, logit(args[3]))),
+}
+
+
+def report_components(n_draws):
+    """Print the estimate's RMS distance from the oracle's, in oracle standard errors."""
+
+    def distance(studies):
+        estimate, low, high = np.transpose([oracle(study) for study in studies])
+        ours = [default(study, seed)[0] for seed, study in enumerate(studies)]
+        return np.sqrt(np.mean((ours - estimate) ** 2) / np.mean(((high - low) / 3.92) ** 2))
+
+    for name, (generate, target, stand_in) in COMPONENTS.items():
+        studies = [generate(random_state=seed) for seed in range(n_draws)]
+        with mock.patch(f"sklearn_aipw.learners.{target}", stand_in):
+            without = distance(studies)
+        print(f"{name:15} with {distance(studies):.2f}  without {without:.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--no-peers", action="store_true", help="leave DoubleML out")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--components", action="store_true", help="switch off each part in turn")
     args = parser.parse_args()
+    if args.components:
+        report_components(args.draws)
+        return
     table = summarise(run(args.studies, args.draws, not args.no_peers, args.jobs))
     report(table)
     if args == parser.parse_args(["--jobs", str(args.jobs)]):  # only a full run redraws the figure
