@@ -120,8 +120,7 @@ class Means:
         basics = self.estimate, self.standard_error, self.degrees_of_freedom, alpha
         if method == "t":
             return Interval(*t_interval(*basics))
-        moment = self._estimates.standardised_moment
-        shape = Shape(skewness=moment(3), kurtosis=moment(4), **self._facts)
+        shape = Shape(self._estimates.skewness, **self._facts)
         return Interval(*auto_interval(*basics, shape))
 
     def contrast(self, coefficients: Mapping[Any, float]) -> "Means":

@@ -192,3 +192,13 @@ def test_a_complete_proxy_and_a_blank_record_are_fine():
 def test_unrelated_indexes_are_matched_by_position():
     X = pd.DataFrame(S.X, index=np.arange(len(S.y))[::-1] + 1000)
     assert_allclose(result(linear().fit(X, pd.Series(S.y), groups=S.person)), CLEAN)
+
+
+def test_covariates_that_spell_numbers_and_dates():
+    day = pd.to_datetime(np.round(1e4 + 1e3 * S.X[:, 1]), unit="D")
+    typed = pd.DataFrame({"x": np.where(S.site == 0, np.nan, S.X[:, 0]), "day": day, "sex": S.sex})
+    aipw = AIPWMeanEstimator(random_state=0)
+    expected = result(aipw.fit(typed, S.y))
+    assert_allclose(result(aipw.fit(typed.astype(str), S.y)), expected)
+    noted = typed.assign(x=typed.x.astype(object).fillna("not done"))
+    assert_allclose(result(aipw.fit(noted, S.y)), expected, rtol=0.02)

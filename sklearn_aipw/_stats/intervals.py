@@ -11,7 +11,6 @@ class Shape:
     """What is known of each result's distribution beyond its variance."""
 
     skewness: np.ndarray  # sum(U**3) / sum(U**2)**1.5 over the units' scores U
-    kurtosis: np.ndarray  # sum(U**4) / sum(U**2)**2
     n_effective: np.ndarray  # Kish's size of the observed units under the weights w / pi
     lowest: np.ndarray  # for a proportion, the outcome's two values; otherwise NaN
     highest: np.ndarray

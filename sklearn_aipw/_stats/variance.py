@@ -31,20 +31,15 @@ class Scores:
 
     @cached_property
     def power_sums(self) -> np.ndarray:
-        """Each result's sums of squares, cubes and fourth powers."""
-        sums = np.zeros((3, *self.shape))
+        """Each result's sums of squares and of cubes."""
+        sums = np.zeros((2, *self.shape))
         step = max(_CHUNK // (len(self.base) * len(self.mixing)), 256)
         for subgroup in range(self.blocks.n_subgroups):
             base = self.base[..., self.blocks.span(subgroup)]
             for start in range(0, base.shape[-1], step):
                 u = self.mixing @ base[..., start : start + step]
-                square = u * u
-                sums[..., subgroup] += (
-                    np.vecdot(u, u),
-                    np.vecdot(square, u),
-                    np.vecdot(square, square),
-                )
-        return sums.reshape(3, -1)
+                sums[..., subgroup] += np.vecdot(u, u), np.vecdot(u * u, u)
+        return sums.reshape(2, -1)
 
     def cross_products(self) -> np.ndarray:
         """The sums of products for every two results."""
@@ -107,10 +102,11 @@ class Estimates:
         covariance[unknown] = covariance[:, unknown] = np.nan
         return covariance
 
-    def standardised_moment(self, power: int) -> np.ndarray:
-        """``sum(U**power) / sum(U**2)**(power / 2)``, for a power of 3 or 4."""
-        sums = (self._strata[1] if self._strata else self.scores).power_sums
-        return sums[power - 2] / np.where(sums[0] > 0, sums[0], 1) ** (power / 2)
+    @property
+    def skewness(self) -> np.ndarray:
+        """``sum(U**3) / sum(U**2)**1.5``, within any strata."""
+        squares, cubes = (self._strata[1] if self._strata else self.scores).power_sums
+        return cubes / np.where(squares > 0, squares, 1) ** 1.5
 
     @cached_property
     def _strata(self) -> tuple[Scores, Scores] | None:

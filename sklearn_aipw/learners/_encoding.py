@@ -1,7 +1,9 @@
 """From any table of covariates to numbers and category codes."""
 
 import datetime
+import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import repeat
@@ -47,15 +49,23 @@ def as_rectangle(X: Any) -> Any:
 
 
 class Encoder:
-    """Remembers which columns are categories, and their levels."""
+    """Remembers which columns are categories, their levels, and which text spells quantities."""
 
     def fit_transform(self, X: Any) -> Table:
         if _is_numeric_matrix(X):
             self.levels: dict[int, dict[str, int]] = {}
+            self.spelled: set[int] = set()
             return self.transform(X)
         columns, declared = _columns(X)
         labels = {j: _labels(c) for j, c in enumerate(columns) if j in declared or _is_text(c)}
-        self.levels = {j: _repeated_levels(values) for j, values in labels.items()}
+        self.spelled = {j for j in labels.keys() - declared if _spells_quantities(labels[j])}
+        self.levels = {}
+        for j, values in labels.items():
+            if j in self.spelled:  # whole numbers may be codes, so they stay levels as well
+                values = [v for v in values if v.isdigit() or _is_word(v)]
+            if values:
+                self.levels[j] = _repeated_levels(values)
+        labels = {j: labels[j] for j in self.levels}
         return self._encode(X, columns, labels)
 
     def transform(self, X: Any) -> Table:
@@ -73,7 +83,7 @@ class Encoder:
 
     def _encode(self, X: Any, columns: list[np.ndarray], labels: dict[int, list[str]]) -> Table:
         n_rows = len(columns[0])
-        numeric = [j for j in range(len(columns)) if j not in labels]
+        numeric = [j for j in range(len(columns)) if j not in labels or j in self.spelled]
         numbers = np.empty((n_rows, len(numeric)), order="F")
         for position, j in enumerate(numeric):
             numbers[:, position] = _to_numbers(columns[j])
@@ -109,6 +119,24 @@ def _is_text(column: np.ndarray) -> bool:
     return any(not isinstance(v, quantity) and str(v) not in MISSING_LABELS for v in column)
 
 
+def _spells_quantities(labels: list[str]) -> bool:
+    """Say whether text is mostly numbers or ISO dates, as in a file that was read untyped."""
+    sample = [v for v in labels[:: len(labels) // 50 + 1] if v not in MISSING_LABELS]
+    return 2 * sum(map(_is_word, sample)) < len(sample)
+
+
+def _is_word(label: str) -> bool:
+    return label not in MISSING_LABELS and math.isnan(_read_quantity(label))
+
+
+def _read_quantity(text: str) -> float:
+    with suppress(ValueError):
+        return float(text)
+    with suppress(ValueError):
+        return _to_number(datetime.datetime.fromisoformat(text.strip()))
+    return np.nan
+
+
 def _labels(column: np.ndarray) -> list[str]:
     return list(map(str, column.tolist()))
 
@@ -140,6 +168,8 @@ def _to_number(value: Any) -> float:
         return float(value)
     if str(value) in MISSING_LABELS:
         return np.nan
+    if isinstance(value, str):
+        return _read_quantity(value)
     if isinstance(value, datetime.datetime):
         value = value.replace(tzinfo=value.tzinfo or datetime.UTC) - EPOCH
     elif isinstance(value, datetime.date):
