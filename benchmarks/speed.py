@@ -1,6 +1,6 @@
 """Time and memory, beside DoubleML and a bare loop of the same learners' fits.
 
-    python benchmarks/speed.py                 # every table, in about 25 minutes
+    python benchmarks/speed.py                 # every table, in about 20 minutes
     python benchmarks/speed.py linear results  # some of them
 
 Every contender gets one thread, except in `jobs` and `huge`. Contenders take turns, and each
@@ -18,6 +18,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+from joblib.externals.loky import get_reusable_executor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from peers import LEARNER_PAIRS, doubleml
 from scipy import sparse
@@ -150,7 +151,7 @@ def defaults():
     cases = [(n, "numpy", None) for n in (1_000, 3_000, 10_000, 30_000, 100_000, 1_000_000)]
     kinds = ("numpy", "integer"), ("pandas", "text"), ("polars", None), ("sparse", None)
     for n_rows, container, people in cases + [
-        (n, *kind) for n in (1_000, 100_000) for kind in kinds
+        (n, *kind) for n in (1_000, 30_000, 300_000) for kind in kinds
     ]:
         X, dense, y, ids = make_data(n_rows, container, people)
         codes = None if ids is None else pd.factorize(ids)[0]
@@ -258,20 +259,28 @@ def panel():
     yield {"fit": fit, "400 subgroup means": table, "observation models": fitted}
 
 
-def two_jobs(name, single_threaded, learners):
-    X, _, y, _ = make_data(400_000)
-    n_repeats = int(np.ceil(12 / elapsed(partial(ours, X, y, single_threaded))))
+def two_jobs(name, n_rows, learners, single_threaded=None):
+    X, _, y, _ = make_data(n_rows)
+    single_threaded = single_threaded or learners
+    n_repeats = int(np.ceil(11 / elapsed(partial(ours, X, y, single_threaded))))
     fit, fits = partial(ours, X, y, n_repeats=n_repeats), []
     one = elapsed(lambda: fits.append(fit(single_threaded, n_jobs=1)))
-    two = elapsed(lambda: fits.append(fit(learners, n_jobs=2)))
-    same = np.array_equal(*(aipw.contributions_ for aipw in fits))
-    return {"learners": name, "one job": one, "two jobs": two, "speed-up": one / two, "same": same}
+    get_reusable_executor().shutdown()
+    first, later = (elapsed(lambda: fits.append(fit(learners, n_jobs=2))) for _ in range(2))
+    same = np.array_equal(fits[0].contributions_, fits[1].contributions_)
+    case = {"learners": name, "rows": n_rows, "repeats": n_repeats, "one job": one}
+    return case | {"first speed-up": one / first, "later": one / later, "same": same}
 
 
 def jobs():
-    """Two jobs against one thread. The first row includes starting the workers."""
-    yield two_jobs("LightGBM", BOOSTING, (LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)))
-    yield two_jobs("default", (None, None), (None, None))
+    """Two jobs against one thread. The first fit has to start any worker processes."""
+    yield two_jobs(
+        "LightGBM", 400_000, (LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)), BOOSTING
+    )
+    yield two_jobs("forest", 15_000, LEARNER_PAIRS["forest"])
+    yield two_jobs("search", 300_000, SEARCH)
+    yield two_jobs("default", 30_000, (None, None))
+    yield two_jobs("default", 2_000_000, (None, None))
 
 
 HUGE = """

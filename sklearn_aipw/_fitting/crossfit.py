@@ -10,7 +10,7 @@ from sklearn import config_context
 
 from sklearn_aipw._fitting.fitted import Fitted, fit_learner
 from sklearn_aipw._fitting.nesting import final_step
-from sklearn_aipw._fitting.parallel import limit_threads, run, threads_per_job
+from sklearn_aipw._fitting.parallel import limit_threads, run, suits_threads, threads_per_job
 from sklearn_aipw._fitting.prepare import Learner
 from sklearn_aipw._folds import Fold
 from sklearn_aipw._inputs.covariates import take_rows
@@ -66,7 +66,8 @@ def cross_fit(
     data = _Data(
         X, finite, outcomes, sample.design.weight, unit, folds, named, threads_per_job(n_jobs)
     )
-    results = run(_fit_and_predict, data, tasks, n_jobs, verbose)
+    threaded = all(suits_threads(learner.template, X) for learner in learners)
+    results = run(_fit_and_predict, data, tasks, n_jobs, verbose, threaded)
     for category, message in dict.fromkeys(w for fitted, _ in results for w in fitted.warnings):
         warn([message], category)  # those raised in a worker process would otherwise be lost
 

@@ -7,11 +7,19 @@ from functools import cache
 from typing import Any
 from warnings import catch_warnings
 
+import numpy as np
 from joblib import cpu_count, effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 _ATTEMPTS = 3
+# From these sizes on, two threads are as quick as two processes that are already running.
+_ROWS_FOR_THREADS = {
+    "Adaptive": 100_000,
+    "RandomForest": 10_000,
+    "ExtraTrees": 10_000,
+    "LGBM": 10_000,
+}
 
 
 def threads_per_job(n_jobs: int | None) -> int | None:
@@ -43,15 +51,28 @@ class _ParallelWithBar(Parallel):
             self.bar.update(self.n_completed_tasks - self.bar.n)
 
 
+def suits_threads(model: Any, X: Any) -> bool:
+    """Whether a fit is nearly all compiled code, so that no worker process need be started."""
+    numeric = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+    name = type(model).__name__
+    return numeric and any(name.startswith(k) and len(X) >= n for k, n in _ROWS_FOR_THREADS.items())
+
+
 def run(
-    function: Callable, shared: Any, tasks: Sequence[Any], n_jobs: int | None, verbose: bool
+    function: Callable,
+    shared: Any,
+    tasks: Sequence[Any],
+    n_jobs: int | None,
+    verbose: bool,
+    threaded: bool,
 ) -> list:
-    """``function(shared, task)`` for each task, in order."""
+    """``function(shared, task)`` for each task, in order. A backend chosen by the caller wins."""
     attempts_left = _ATTEMPTS
-    # Under the threading backend, the jobs' changes to limits and filters interleave: restore both.
-    with limit_threads(threads_per_job(n_jobs)), catch_warnings(), _bar(len(tasks), verbose) as bar:
+    # In threads, the jobs' changes to BLAS limits and warning filters interleave: restore both.
+    blas_threads = None if threads_per_job(n_jobs) is None else 1
+    with limit_threads(blas_threads), catch_warnings(), _bar(len(tasks), verbose) as bar:
         while True:
-            parallel = _ParallelWithBar(n_jobs)
+            parallel = _ParallelWithBar(n_jobs, prefer="threads" if threaded else None)
             parallel.bar = bar
             try:
                 return parallel(delayed(function)(shared, task) for task in tasks)
