@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 from scipy.stats import norm
 from tqdm import tqdm
 
@@ -36,7 +36,7 @@ def contrast(rng):
     person, x, noise = visits(rng, 300)
     few = person < 30
     y = x + few * (1 + noise) + noise
-    aipw = fit(rng, np.c_[x, few], y, expit(0.7 + 0.6 * x - 0.4 * few), groups=person)
+    aipw = fit(rng, np.c_[x, few], y, special.expit(0.7 + 0.6 * x - 0.4 * few), groups=person)
     return aipw.means(few).contrast({True: 1, False: -1}).confidence_interval(), 1
 
 
@@ -48,7 +48,7 @@ def simultaneous(rng):
         rng,
         np.c_[x, visit],
         x + 0.2 * visit + noise,
-        expit(1.2 + 0.6 * x - 0.1 * visit),
+        special.expit(1.2 + 0.6 * x - 0.1 * visit),
         groups=person,
     )
     return aipw.means(visit).confidence_interval(simultaneous=True), 0.2 * np.arange(6)
@@ -65,7 +65,7 @@ def survey(rng):
         "clusters": cluster,
         "strata": stratum,
     }
-    aipw = fit(rng, np.c_[x, stratum], y, expit(0.5 + 0.6 * x + 0.5 * high), **design)
+    aipw = fit(rng, np.c_[x, stratum], y, special.expit(0.5 + 0.6 * x + 0.5 * high), **design)
     return aipw.confidence_interval(), 0.5 + np.average(0.1 * np.arange(15), weights=size)
 
 
@@ -74,13 +74,13 @@ def shifted(rng, scale, shift):
 
     def mean_given(x, missing):
         index = -0.5 + x + shift * missing
-        return expit(index) if scale == "log-odds" else index
+        return special.expit(index) if scale == "log-odds" else index
 
     x, grid = rng.normal(size=1000), norm.ppf(np.arange(0.5, 10_000) / 10_000)
-    missing = rng.random(1000) > expit(0.5 + 0.7 * x)
+    missing = rng.random(1000) > special.expit(0.5 + 0.7 * x)
     m = mean_given(x, missing)
     y = rng.random(1000) < m if scale == "log-odds" else m + rng.normal(size=1000)
-    seen = expit(0.5 + 0.7 * grid)
+    seen = special.expit(0.5 + 0.7 * grid)
     truth = np.mean(seen * mean_given(grid, 0) + (1 - seen) * mean_given(grid, 1))
     return fit(rng, x[:, None], y, ~missing).sensitivity(
         [shift], scale=scale

@@ -21,7 +21,7 @@ import polars as pl
 from joblib.externals.loky import get_reusable_executor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from peers import LEARNER_PAIRS, doubleml
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -32,7 +32,7 @@ from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 from sklearn_aipw import AIPWMeanEstimator, plots
-from sklearn_aipw.datasets import make_friedman
+from sklearn_aipw.datasets import SCENARIOS, make_friedman
 
 LINEAR = LinearRegression(), LogisticRegression()
 SEARCH = (
@@ -166,6 +166,20 @@ def defaults():
             "DoubleML": peer,
             "speed-up": peer / us,
         }
+
+
+def scenarios():
+    """The same, on each simulated study and on Friedman's at 50,000 rows."""
+
+    def speed_up(s):
+        fits = partial(ours, s.X, s.y), partial(doubleml, s.X, s.y, *BOOSTING)
+        us, peer = best_times(*(partial(fit, groups=s.groups) for fit in fits), seconds=2)
+        return peer / us
+
+    ratios = {name: speed_up(make(random_state=0)) for name, make in SCENARIOS.items()}
+    ratios["geometric mean"] = stats.gmean(list(ratios.values()))
+    ratios["50,000 rows"] = speed_up(make_friedman(50_000, random_state=0))
+    return [{"study": name, "speed-up": ratio} for name, ratio in ratios.items()]
 
 
 def memory():
@@ -318,7 +332,19 @@ def imports():
 
 TABLES = {
     f.__name__: f
-    for f in (linear, heavy, defaults, memory, growth, results, panel, jobs, huge, imports)
+    for f in (
+        linear,
+        heavy,
+        defaults,
+        scenarios,
+        memory,
+        growth,
+        results,
+        panel,
+        jobs,
+        huge,
+        imports,
+    )
 }
 
 if __name__ == "__main__":
