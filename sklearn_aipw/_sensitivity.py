@@ -59,8 +59,8 @@ def worst_case_bounds(analysis: Analysis, outcome_range: Any, subgroups: Subgrou
 
 def check_scale(analysis: Analysis, scale: str) -> None:
     check_choice(scale, "scale", "outcome", "log-odds")
-    others = np.flatnonzero(np.isnan(analysis.outcomes.two_values[:, 0]))
-    if scale == "log-odds" and len(others):
+    others = np.flatnonzero(np.isnan(analysis.outcomes.two_values[:, 0])).tolist()
+    if scale == "log-odds" and others:
         raise ValueError(
             "scale='log-odds' needs a two-valued outcome, and "
             f"{analysis.outcomes.describe(others[0])} is not one. Use scale='outcome'."
