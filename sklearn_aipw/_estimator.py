@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_aipw._analysis import Analysis, Subgroups
 from sklearn_aipw._fitting.crossfit import cross_fit
 from sklearn_aipw._fitting.parallel import threads_per_job
-from sklearn_aipw._fitting.prepare import Learner, check_discrete, prepare
+from sklearn_aipw._fitting.prepare import Learner, prepare
 from sklearn_aipw._folds import make_folds
 from sklearn_aipw._inputs.covariates import read_covariates
 from sklearn_aipw._inputs.parameters import check_choice, check_min_probability, check_n_repeats
@@ -411,9 +411,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         known = sample.outcomes.known_probability is not None
         names = ["outcome_model"] if known else ["observation_model", "outcome_model"]
         threads = threads_per_job(self.n_jobs)
-        learners = [prepare(getattr(self, name), name, sample, rng, threads) for name in names]
-        check_discrete(learners[-1], sample.outcomes)
-        return learners
+        return [prepare(getattr(self, name), name, sample, rng, threads) for name in names]
 
     def _subgroups(self, by: Any) -> Subgroups:
         check_is_fitted(self)

@@ -37,7 +37,8 @@ def study(n_people=120, most_rows=4, seed=0):
 
 
 def exact_logistic():
-    return LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12, max_iter=1000)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=1000)
+    return model.set_params(**{"alpha": 1e-12} if "alpha" in model.get_params() else {"C": 1e12})
 
 
 def linear(**params):

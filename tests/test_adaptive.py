@@ -216,7 +216,7 @@ def test_dates_decimals_and_epoch_seconds_are_numbers(rng):
     day = rng.integers(0, 500, 200)
     y = rng.normal(day / 100)
     expected = regress(day[:, None], y).predict(day[:, None])
-    dates = np.datetime64("2020-01-01") + day[:, None]
+    dates = np.datetime64("2020-01-01") + day[:, None].astype("m8[D]")
     decimals = [[Decimal(int(d))] for d in day]
     for X in (dates, dates.tolist(), pl.DataFrame(dates), decimals, 1.6e9 + 86400 * day[:, None]):
         np.testing.assert_allclose(regress(X, y).predict(X), expected, atol=1e-4)

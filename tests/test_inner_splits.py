@@ -276,7 +276,9 @@ def test_a_split_that_stays_by_row_is_named_once(model, path):
     linear(outcome_model=model).fit(s.X, s.y)
 
 
-@pytest.mark.parametrize("cv", [[([0], [1])], PredefinedSplit([0, 1]), "prefit"])
+@pytest.mark.parametrize(
+    "cv", [[([0], [1])], KFold(2).split([0, 1]), PredefinedSplit([0, 1]), "prefit"]
+)
 def test_inner_splits_by_position_are_refused(cv):
     s, model = study(), Pipeline([("stack", stack(Ridge()).set_params(cv=cv))])
     with pytest.raises(ValueError, match=r"outcome_model__stack__cv .* outside the training fold"):

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from sklearn_aipw import AIPWMeanEstimator, AIPWWarning
 
@@ -28,7 +28,9 @@ def draw(rng, n_rows=1_000):
 
 
 def learner(model, right):
-    return make_pipeline(PolynomialFeatures(2 if right else 1, include_bias=False), model)
+    return make_pipeline(
+        PolynomialFeatures(2 if right else 1, include_bias=False), StandardScaler(), model
+    )
 
 
 # %%
@@ -45,7 +47,7 @@ for seed in range(60):
     for case, (outcome, observation) in cases.items():
         models = (
             learner(LinearRegression(), outcome),
-            learner(LogisticRegression(C=100), observation),
+            learner(LogisticRegression(), observation),
         )
         with warnings.catch_warnings(action="ignore", category=AIPWWarning):
             aipw = AIPWMeanEstimator(*models, random_state=seed).fit(X, y)

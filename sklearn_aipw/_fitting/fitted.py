@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_aipw._fitting.inner_splits import People, order_by_person
 from sklearn_aipw._fitting.nesting import final_step, with_final_step
 from sklearn_aipw._fitting.prepare import Learner
+from sklearn_aipw._fitting.rewiring import keep_people_whole
 from sklearn_aipw._inputs.covariates import take_rows, with_column
 from sklearn_aipw._inputs.outcomes import two_values
 from sklearn_aipw.learners import AdaptiveClassifier
@@ -75,7 +76,7 @@ def fit_learner(
     if learner.splits_people and unit is not None:
         order = order_by_person(unit[rows], None if levels is None else y, learner.seed)
         rows, y = rows[order], y[order]
-        learner.keep_people_whole(model, People(unit[rows], y))
+        keep_people_whole(model, People(unit[rows], y))
 
     fitted, X = Fitted(model, levels), take_rows(X, rows)
     if learner.is_adaptive:

@@ -56,7 +56,7 @@ def one_column(values: Any, name: str, n_rows: int) -> np.ndarray:
 def is_missing(values: np.ndarray) -> np.ndarray:
     """Where an array holds NaN, NaT, None or pandas' NA."""
     if values.dtype.kind == "O":
-        return np.asarray(np.frompyfunc(_is_missing_value, 1, 1)(values), dtype=bool)
+        return np.fromiter(map(_is_missing_value, values.flat), bool).reshape(values.shape)
     return np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(values.shape, bool)
 
 
