@@ -107,6 +107,7 @@ def cluster():
         "dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
+        client.amm.stop()  # on a timer it frees an idle worker's copy, which is then sent again
         yield client
 
 

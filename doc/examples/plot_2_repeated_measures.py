@@ -31,7 +31,7 @@ counts = GridSearchCV(
     make_pipeline(
         SimpleImputer(), SplineTransformer(n_knots=4), PoissonRegressor(solver="newton-cholesky")
     ),
-    {"poissonregressor__alpha": [1e-5, 1e-3, 1e-1]},
+    {"poissonregressor__alpha": [3e-4, 3e-3, 3e-2]},
     scoring="neg_mean_squared_error",
     cv=3,
 )

@@ -47,8 +47,12 @@ class _ParallelWithBar(Parallel):
     bar: Any = None
 
     def print_progress(self) -> None:
+        self.show(self.n_completed_tasks)
+
+    def show(self, n_done: int) -> None:
         if self.bar is not None:
-            self.bar.update(self.n_completed_tasks - self.bar.n)
+            with self.bar.get_lock():
+                self.bar.update(max(n_done - self.bar.n, 0))
 
 
 def suits_threads(model: Any, X: Any) -> bool:
@@ -75,7 +79,9 @@ def run(
             parallel = _ParallelWithBar(n_jobs, prefer="threads" if threaded else None)
             parallel.bar = bar
             try:
-                return parallel(delayed(function)(shared, task) for task in tasks)
+                results = parallel(delayed(function)(shared, task) for task in tasks)
+                parallel.show(len(tasks))  # the last callback may come after the bar has closed
+                return results
             except CancelledError:  # a Dask worker died holding the only copy of the data
                 if not (attempts_left := attempts_left - 1):
                     raise
