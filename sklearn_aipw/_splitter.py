@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
+from sklearn_aipw._inputs.covariates import count_rows
 from sklearn_aipw._inputs.labels import read_ids
 
 
@@ -61,7 +62,7 @@ class PersonKFold(BaseCrossValidator):
         train, test : ndarray
             Row positions.
         """
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        n_rows = count_rows(X)
         person = np.arange(n_rows) if groups is None else read_ids(groups, "groups", n_rows).codes
         rng = check_random_state(self.random_state)
         fold = deal(int(person.max()) + 1, self.n_splits, rng)[person]

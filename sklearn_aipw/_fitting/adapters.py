@@ -17,7 +17,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_aipw._fitting.inner_splits import People, PersonBlocks, by_person
-from sklearn_aipw._inputs.covariates import take_rows
+from sklearn_aipw._inputs.covariates import count_rows, take_rows
 
 
 class _Adapter(BaseEstimator):
@@ -45,8 +45,7 @@ class _TakesGroups(_Adapter):
     """An estimator whose `fit` takes `groups` is given them."""
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        return super().fit(X, y, groups=self._people.among(n_rows, y), **params)
+        return super().fit(X, y, groups=self._people.among(count_rows(X), y), **params)
 
 
 class _EarlyStopping(_Adapter):

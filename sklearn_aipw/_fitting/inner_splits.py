@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
+from sklearn_aipw._inputs.covariates import count_rows
+
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _LARGEST_GAP = 0.05  # of the rows, on each side of a test block
 
@@ -80,7 +82,7 @@ class PersonBlocks(BaseCrossValidator):
     def split(
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        n_rows = count_rows(X)
         person = self.people.among(n_rows, y)
         if person is None or person[-1] == 0:
             yield from self._blocks_with_gaps(n_rows)

@@ -44,6 +44,13 @@ def searched_cvs(node: Node) -> Iterator[tuple[dict, str]]:
                 yield grid, key
 
 
+def all_cvs(node: Node) -> Iterator[tuple[str, Any]]:
+    """An estimator's own `cv`, and each that it searches over, with the parameter's name."""
+    yield "cv", node.params.get("cv")
+    for grid, key in searched_cvs(node):
+        yield from ((key, cv) for cv in grid[key])
+
+
 def final_step(model: Any) -> Any:
     return model.steps[-1][1] if type(model) is Pipeline and model.steps else model
 

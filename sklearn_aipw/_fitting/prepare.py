@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
-from sklearn_aipw._fitting.nesting import Node, final_step, searched_cvs, walk, with_final_step
+from sklearn_aipw._fitting.nesting import Node, all_cvs, final_step, walk, with_final_step
 from sklearn_aipw._fitting.rewiring import is_adaptive, survey_splits
 from sklearn_aipw._fitting.validation import check_discrete, check_learner, check_role
 from sklearn_aipw._folds import shuffles
@@ -68,7 +68,7 @@ def _seed(node: Node, rng: np.random.RandomState) -> None:
     params = node.params
     if "random_state" in params and params["random_state"] is None:
         node.estimator.set_params(random_state=_draw(rng))
-    for cv in [params.get("cv"), *(cv for grid, key in searched_cvs(node) for cv in grid[key])]:
+    for _, cv in all_cvs(node):
         if cv is not None and shuffles(cv) and cv.random_state is None:
             cv.random_state = _draw(rng)
     if isinstance(node.estimator, TargetEncoder) and isinstance(params["cv"], Integral):

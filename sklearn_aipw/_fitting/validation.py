@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import get_tags
 
-from sklearn_aipw._fitting.nesting import Node, final_step, searched_cvs, walk
+from sklearn_aipw._fitting.nesting import Node, all_cvs, final_step, walk
 from sklearn_aipw._inputs.outcomes import Outcomes
 
 MOST_CLASSES = 100
@@ -23,9 +23,7 @@ def check_learner(model: Any, name: str) -> None:
 
 
 def _check_inner_cv(node: Node) -> None:
-    cvs = [("cv", node.params.get("cv"))]
-    cvs += [(key, cv) for grid, key in searched_cvs(node) for cv in grid[key]]
-    for key, cv in cvs:
+    for key, cv in all_cvs(node):
         if isinstance(cv, PredefinedSplit) or hasattr(cv, "__iter__"):
             raise ValueError(
                 f"{node.path}__{key} is {cv!r:.40}, which refers to rows outside the training "

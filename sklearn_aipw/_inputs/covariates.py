@@ -38,6 +38,11 @@ def read_covariates(X: Any) -> Any:
     )
 
 
+def count_rows(X: Any) -> int:
+    """Also of a sparse matrix, which has no length, and of a list, which has no shape."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
 def column_names(X: Any) -> list[Hashable] | range:
     """A frame's column names, or else the positions."""
     if is_into_dataframe(X):

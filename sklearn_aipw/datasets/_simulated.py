@@ -7,23 +7,6 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import expit, ndtr, sici
 
-__all__ = [
-    "SCENARIOS",
-    "Study",
-    "make_costs",
-    "make_few_labels",
-    "make_few_people",
-    "make_friedman",
-    "make_informative_sizes",
-    "make_kang_schafer",
-    "make_kang_schafer_reversed",
-    "make_quadratic",
-    "make_rare_event",
-    "make_sparse",
-    "make_specimens",
-    "make_thresholds",
-]
-
 Seed = int | np.random.Generator | None
 
 
