@@ -1,10 +1,10 @@
 """The population mean of a partly observed outcome, by cross-fitted AIPW."""
 
-from sklearn_aipw._compare import compare_learners
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._means import Means
+from sklearn_aipw._crossfit.splitter import PersonKFold
+from sklearn_aipw._estimators.compare import compare_learners
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw._reports.diagnostics import Diagnostics
-from sklearn_aipw._splitter import PersonKFold
+from sklearn_aipw._results.means import Means
 from sklearn_aipw.exceptions import AIPWWarning, LearnerError
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 from sklearn_aipw.learners._local_linear import LocalLinearRegressor

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import stdtr
 
-from sklearn_aipw._analysis import Analysis, Subgroups
-from sklearn_aipw._inputs.sample import plural
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.sample import plural
 from sklearn_aipw._reports.support import unsupported_rows
 from sklearn_aipw._stats.variance import weighted_means
+from sklearn_aipw._targets.analysis import Analysis, Subgroups
 
 _FALSE_ALARMS = 0.002  # of the calibration test, over all patterns and subgroups together
 _TOLERATED_MISFIT = 0.02

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
 from sklearn_aipw._reports.checks import effective_sample_size, inverse_probability_check
 from sklearn_aipw._reports.losses import observation_loss, outcome_loss
 from sklearn_aipw._reports.support import unsupported_rows
 from sklearn_aipw._stats.design import Cells, Design
 from sklearn_aipw._stats.variance import weighted_means
+from sklearn_aipw._targets.analysis import Analysis
 
 _N_LISTED, _N_BINS = 5, 10
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._fitting.crossfit import HeldOut
+from sklearn_aipw._crossfit.crossfit import HeldOut
 from sklearn_aipw._reports.losses import log_losses, squared_errors
+from sklearn_aipw._targets.analysis import Analysis
 
 
 def fold_results(analysis: Analysis) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
+from sklearn_aipw._targets.analysis import Analysis
 
 
 def squared_errors(y: np.ndarray, prediction: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._inputs.covariates import column_names
+from sklearn_aipw._data.covariates import column_names
 from sklearn_aipw._reports.checks import fit_warnings
 from sklearn_aipw._reports.diagnostics import Diagnostics, diagnose
 from sklearn_aipw._reports.fold_results import fold_results
 from sklearn_aipw._reports.support import describe_rows, unsupported_rows
+from sklearn_aipw._targets.analysis import Analysis
 
 
 class Report:

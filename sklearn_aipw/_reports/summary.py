@@ -5,14 +5,14 @@ from html import escape
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._fitting.crossfit import HeldOut
-from sklearn_aipw._fitting.nesting import final_step
-from sklearn_aipw._inputs.sample import Sample, plural
-from sklearn_aipw._means import label_text
+from sklearn_aipw._crossfit.crossfit import HeldOut
+from sklearn_aipw._crossfit.nesting import final_step
+from sklearn_aipw._data.sample import Sample, plural
 from sklearn_aipw._reports.diagnostics import Diagnostics
 from sklearn_aipw._reports.report import Report
-from sklearn_aipw._tables import Table, as_typed, rounded
+from sklearn_aipw._results.means import label_text
+from sklearn_aipw._results.tables import Table, as_typed, rounded
+from sklearn_aipw._targets.analysis import Analysis
 
 _WIDTH, _MOST_OUTCOMES = 88, 6
 _CAVEAT = "None of this verifies that outcomes are missing at random: see sensitivity()."

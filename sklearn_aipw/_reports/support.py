@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._inputs.covariates import Covariate, sampled_covariates
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.covariates import Covariate, sampled_covariates
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._targets.analysis import Analysis
 
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 500
 

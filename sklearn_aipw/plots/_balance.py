@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._inputs.columns import check_aligned, pandas_indexes
-from sklearn_aipw._inputs.covariates import Covariate, read_covariates, sampled_covariates
+from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.covariates import Covariate, read_covariates, sampled_covariates
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw.plots._common import BLUE, GREY, GUIDE, ORANGE, axes, find_outcome, label_rows
 
 _MOST_COLUMNS, _MOST_LEVELS = 2_000, 20

@@ -5,9 +5,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
+from sklearn_aipw._targets.analysis import Analysis
 
 # From Okabe and Ito's palette. Series differ in marker or line style too, for print in grey.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"

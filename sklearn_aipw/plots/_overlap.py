@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_aipw._estimator import AIPWMeanEstimator
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw.plots._common import BLUE, GUIDE, ORANGE, axes, find_outcome
 
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._means import formula
-from sklearn_aipw._tipping import TippingPoint
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
+from sklearn_aipw._results.means import formula
+from sklearn_aipw._targets.tipping import TippingPoint
 from sklearn_aipw.plots._common import AS_TYPED, BLUE, GUIDE, ORANGE, axes, find_outcome
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_aipw._analysis import Analysis
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._inputs.labels import read_ids
+from sklearn_aipw._data.labels import read_ids
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw._stats.contributions import contributions, inverse_probability
+from sklearn_aipw._targets.analysis import Analysis
 from sklearn_aipw.datasets import Study
 
 

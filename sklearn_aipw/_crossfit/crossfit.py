@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from sklearn_aipw._fitting.fitted import Fitted, fit_learner
-from sklearn_aipw._fitting.nesting import final_step
-from sklearn_aipw._fitting.parallel import limit_threads, run, suits_threads, threads_per_job
-from sklearn_aipw._fitting.prepare import Learner
-from sklearn_aipw._folds import Fold
-from sklearn_aipw._inputs.covariates import take_rows
-from sklearn_aipw._inputs.outcomes import Outcomes
-from sklearn_aipw._inputs.sample import Sample
-from sklearn_aipw._messages import warn
+from sklearn_aipw._crossfit.fitted import Fitted, fit_learner
+from sklearn_aipw._crossfit.folds import Fold
+from sklearn_aipw._crossfit.nesting import final_step
+from sklearn_aipw._crossfit.parallel import limit_threads, run, suits_threads, threads_per_job
+from sklearn_aipw._crossfit.prepare import Learner
+from sklearn_aipw._data.covariates import take_rows
+from sklearn_aipw._data.messages import warn
+from sklearn_aipw._data.outcomes import Outcomes
+from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.exceptions import LearnerError
 
 

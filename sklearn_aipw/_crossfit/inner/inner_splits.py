@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from sklearn_aipw._inputs.covariates import count_rows
+from sklearn_aipw._data.covariates import count_rows
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _LARGEST_GAP = 0.05  # of the rows, on each side of a test block

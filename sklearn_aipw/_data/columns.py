@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
 
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.messages import listed
 
 
 def as_array(values: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._inputs.columns import as_numbers, named_columns
+from sklearn_aipw._data.columns import as_numbers, named_columns
 
 _ADVICE = (
     "Use NaN for an outcome that was not observed, and 0 and 1 for no and yes. A value below a "

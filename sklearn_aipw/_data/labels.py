@@ -9,8 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import is_into_series, is_pandas_series
 
-from sklearn_aipw._inputs.columns import factorize, is_missing, named_columns, one_column
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.columns import factorize, is_missing, named_columns, one_column
+from sklearn_aipw._data.messages import listed
 
 MOST_SUBGROUPS = 10_000
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from sklearn_aipw._estimator import AIPWMeanEstimator
-from sklearn_aipw._messages import warn
-from sklearn_aipw._tables import Table, estimate_cells
+from sklearn_aipw._data.messages import warn
+from sklearn_aipw._estimators.mean import AIPWMeanEstimator
+from sklearn_aipw._results.tables import Table, estimate_cells
 
 _DIAGNOSTICS = (
     "outcome_loss",

@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
-from sklearn_aipw._fitting.nesting import Node, all_cvs, final_step, walk, with_final_step
-from sklearn_aipw._fitting.rewiring import is_adaptive, survey_splits
-from sklearn_aipw._fitting.validation import check_discrete, check_learner, check_role
-from sklearn_aipw._folds import shuffles
-from sklearn_aipw._inputs.sample import Sample
+from sklearn_aipw._crossfit.folds import shuffles
+from sklearn_aipw._crossfit.inner.rewiring import is_adaptive, survey_splits
+from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, walk, with_final_step
+from sklearn_aipw._crossfit.validation import check_discrete, check_learner, check_role
+from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 

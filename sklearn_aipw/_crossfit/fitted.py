@@ -9,12 +9,12 @@ from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from sklearn_aipw._fitting.inner_splits import People, order_by_person
-from sklearn_aipw._fitting.nesting import final_step, with_final_step
-from sklearn_aipw._fitting.prepare import Learner
-from sklearn_aipw._fitting.rewiring import keep_people_whole
-from sklearn_aipw._inputs.covariates import take_rows, with_column
-from sklearn_aipw._inputs.outcomes import two_values
+from sklearn_aipw._crossfit.inner.inner_splits import People, order_by_person
+from sklearn_aipw._crossfit.inner.rewiring import keep_people_whole
+from sklearn_aipw._crossfit.nesting import final_step, with_final_step
+from sklearn_aipw._crossfit.prepare import Learner
+from sklearn_aipw._data.covariates import take_rows, with_column
+from sklearn_aipw._data.outcomes import two_values
 from sklearn_aipw.learners import AdaptiveClassifier
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._fitting.crossfit import HeldOut
-from sklearn_aipw._folds import Fold
-from sklearn_aipw._inputs.columns import check_aligned, pandas_indexes
-from sklearn_aipw._inputs.labels import read_subgroups
-from sklearn_aipw._inputs.sample import Sample
-from sklearn_aipw._means import Means
+from sklearn_aipw._crossfit.crossfit import HeldOut
+from sklearn_aipw._crossfit.folds import Fold
+from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.labels import read_subgroups
+from sklearn_aipw._data.sample import Sample
+from sklearn_aipw._results.means import Means
 from sklearn_aipw._stats.contributions import contributions, inverse_probability
 from sklearn_aipw._stats.design import Cells
 from sklearn_aipw._stats.floor import automatic_floor

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from sklearn_aipw._inputs.covariates import count_rows
-from sklearn_aipw._inputs.labels import read_ids
+from sklearn_aipw._data.covariates import count_rows
+from sklearn_aipw._data.dealing import deal
+from sklearn_aipw._data.labels import read_ids
 
 
 class PersonKFold(BaseCrossValidator):
@@ -65,7 +66,9 @@ class PersonKFold(BaseCrossValidator):
         n_rows = count_rows(X)
         person = np.arange(n_rows) if groups is None else read_ids(groups, "groups", n_rows).codes
         rng = check_random_state(self.random_state)
-        fold = deal(int(person.max()) + 1, self.n_splits, rng)[person]
+        n_people = int(person.max()) + 1
+        check_enough_units(n_people, self.n_splits, "people")
+        fold = deal(n_people, self.n_splits, rng)[person]
         for k in range(self.n_splits):
             yield np.flatnonzero(fold != k), np.flatnonzero(fold == k)
 
@@ -85,14 +88,9 @@ class PersonKFold(BaseCrossValidator):
         return self.n_splits
 
 
-def deal(
-    n_units: int, n_folds: int, rng: np.random.RandomState, units: str = "people"
-) -> np.ndarray:
-    """The fold of each unit."""
+def check_enough_units(n_units: int, n_folds: int, noun: str) -> None:
+    """Every outer fold needs someone to test."""
     if n_units < n_folds:
         raise ValueError(
-            f"There are {n_units:,} {units} but {n_folds:,} folds. Ask for fewer folds."
+            f"There are {n_units:,} {noun} but {n_folds:,} folds. Ask for fewer folds."
         )
-    fold = np.empty(n_units, dtype=np.int32)
-    fold[rng.permutation(n_units)] = np.arange(n_units) % n_folds
-    return fold

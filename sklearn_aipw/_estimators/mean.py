@@ -11,23 +11,23 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_aipw._analysis import Analysis, Subgroups
-from sklearn_aipw._fitting.crossfit import cross_fit
-from sklearn_aipw._fitting.parallel import threads_per_job
-from sklearn_aipw._fitting.prepare import Learner, prepare
-from sklearn_aipw._folds import make_folds
-from sklearn_aipw._inputs.covariates import read_covariates
-from sklearn_aipw._inputs.parameters import check_choice, check_min_probability, check_n_repeats
-from sklearn_aipw._inputs.sample import Sample, read_sample
-from sklearn_aipw._means import Interval, Means
-from sklearn_aipw._messages import warn
+from sklearn_aipw._crossfit.crossfit import cross_fit
+from sklearn_aipw._crossfit.folds import make_folds
+from sklearn_aipw._crossfit.parallel import threads_per_job
+from sklearn_aipw._crossfit.prepare import Learner, prepare
+from sklearn_aipw._data.covariates import read_covariates
+from sklearn_aipw._data.messages import warn
+from sklearn_aipw._data.parameters import check_choice, check_min_probability, check_n_repeats
+from sklearn_aipw._data.sample import Sample, read_sample
 from sklearn_aipw._reports.checks import subgroup_warnings
 from sklearn_aipw._reports.diagnostics import Diagnostics
 from sklearn_aipw._reports.losses import relative_loss
 from sklearn_aipw._reports.report import Report, one_or_all
 from sklearn_aipw._reports.summary import Summary, summarise
-from sklearn_aipw._sensitivity import sensitivity, worst_case_bounds
-from sklearn_aipw._tipping import TippingPoint, tipping_point
+from sklearn_aipw._results.means import Interval, Means
+from sklearn_aipw._targets.analysis import Analysis, Subgroups
+from sklearn_aipw._targets.sensitivity import sensitivity, worst_case_bounds
+from sklearn_aipw._targets.tipping import TippingPoint, tipping_point
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 

@@ -16,8 +16,8 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import check_array
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearn_aipw._fitting.inner_splits import People, PersonBlocks, by_person
-from sklearn_aipw._inputs.covariates import count_rows, take_rows
+from sklearn_aipw._crossfit.inner.inner_splits import People, PersonBlocks, by_person
+from sklearn_aipw._data.covariates import count_rows, take_rows
 
 
 class _Adapter(BaseEstimator):

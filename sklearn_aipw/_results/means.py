@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_aipw._inputs.parameters import check_choice, check_confidence_level
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.parameters import check_choice, check_confidence_level
+from sklearn_aipw._results.tables import Table, estimate_cells
 from sklearn_aipw._stats.intervals import Shape, auto_interval, max_t_alpha, sidak_alpha, t_interval
 from sklearn_aipw._stats.variance import Estimates
-from sklearn_aipw._tables import Table, estimate_cells
 
 MOST_IN_COVARIANCE = 10_000
 _MOST_SIMULATED = 300

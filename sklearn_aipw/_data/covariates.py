@@ -11,7 +11,7 @@ from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyfra
 from scipy import sparse
 from sklearn.utils import check_array
 
-from sklearn_aipw._inputs.columns import as_array, factorize, is_missing
+from sklearn_aipw._data.columns import as_array, factorize, is_missing
 
 
 def read_covariates(X: Any) -> Any:

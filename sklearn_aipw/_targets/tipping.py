@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
-from sklearn_aipw._analysis import Analysis, Subgroups
-from sklearn_aipw._means import Means
-from sklearn_aipw._sensitivity import change_under_shift, check_scale
+from sklearn_aipw._results.means import Means
+from sklearn_aipw._targets.analysis import Analysis, Subgroups
+from sklearn_aipw._targets.sensitivity import change_under_shift, check_scale
 
 
 class TippingPoint(NamedTuple):

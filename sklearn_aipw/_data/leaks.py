@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_aipw._inputs.columns import is_missing, numbers_or_nan
-from sklearn_aipw._inputs.covariates import column_names, take_column, take_rows
-from sklearn_aipw._inputs.outcomes import Outcomes
+from sklearn_aipw._data.columns import is_missing, numbers_or_nan
+from sklearn_aipw._data.covariates import column_names, take_column, take_rows
+from sklearn_aipw._data.outcomes import Outcomes
 
 _PROBES = 8
 _COINCIDENCE = 1e-6

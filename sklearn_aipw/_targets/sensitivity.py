@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._analysis import Analysis, Subgroups
-from sklearn_aipw._inputs.columns import as_array, as_numbers
-from sklearn_aipw._inputs.parameters import check_choice
-from sklearn_aipw._means import Means
+from sklearn_aipw._data.columns import as_array, as_numbers
+from sklearn_aipw._data.parameters import check_choice
+from sklearn_aipw._results.means import Means
 from sklearn_aipw._stats.contributions import LogOddsShift, spanning_shifts
+from sklearn_aipw._targets.analysis import Analysis, Subgroups
 
 MOST_SHIFTS = 10_000
 LARGEST_LOG_ODDS = 50

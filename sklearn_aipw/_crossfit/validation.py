@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import get_tags
 
-from sklearn_aipw._fitting.nesting import Node, all_cvs, final_step, walk
-from sklearn_aipw._inputs.outcomes import Outcomes
+from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, walk
+from sklearn_aipw._data.outcomes import Outcomes
 
 MOST_CLASSES = 100
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from sklearn_aipw._inputs.sample import Sample, plural
-from sklearn_aipw._messages import listed
-from sklearn_aipw._splitter import PersonKFold, deal
+from sklearn_aipw._crossfit.splitter import PersonKFold, check_enough_units
+from sklearn_aipw._data.dealing import deal
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.sample import Sample, plural
 
 MOST_FOLDS = 10_000
 
@@ -52,7 +53,8 @@ def make_folds(
 
 
 def _dealt(n_folds: int, repeat: int, sample: Sample, rng: np.random.RandomState) -> list[Fold]:
-    fold = deal(len(sample.units), n_folds, rng, plural(sample.unit_noun))[sample.design.unit]
+    check_enough_units(len(sample.units), n_folds, plural(sample.unit_noun))
+    fold = deal(len(sample.units), n_folds, rng)[sample.design.unit]
     return [Fold(repeat, k, np.flatnonzero(fold == k), np.empty(0, int)) for k in range(n_folds)]
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._inputs.columns import as_numbers, check_aligned, one_column, pandas_indexes
-from sklearn_aipw._inputs.labels import Labels, read_ids
-from sklearn_aipw._inputs.leaks import check_no_leak
-from sklearn_aipw._inputs.outcomes import Outcomes, read_outcomes
-from sklearn_aipw._messages import listed
+from sklearn_aipw._data.columns import as_numbers, check_aligned, one_column, pandas_indexes
+from sklearn_aipw._data.labels import Labels, read_ids
+from sklearn_aipw._data.leaks import check_no_leak
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.outcomes import Outcomes, read_outcomes
 from sklearn_aipw._stats.design import Design
 
 _PLURALS = {"row": "rows", "person": "people", "cluster": "clusters"}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from sklearn_aipw._fitting.adapters import adapt, adapter_for
-from sklearn_aipw._fitting.inner_splits import People, by_person, uses_groups
-from sklearn_aipw._fitting.nesting import Node, final_step, searched_cvs, walk
-from sklearn_aipw._inputs.sample import Sample
+from sklearn_aipw._crossfit.inner.adapters import adapt, adapter_for
+from sklearn_aipw._crossfit.inner.inner_splits import People, by_person, uses_groups
+from sklearn_aipw._crossfit.nesting import Node, final_step, searched_cvs, walk
+from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 _RESAMPLERS = ("Halving", "AdaBoost", "Bagging", "RANSAC")

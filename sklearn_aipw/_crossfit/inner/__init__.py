@@ -1,0 +1,1 @@
+"""Splits inside a learner that keep each person whole."""

@@ -1,0 +1,1 @@
+"""The estimators, which run the layers below in order."""

@@ -1,0 +1,1 @@
+"""What a caller gets back: labelled results that print, plot and combine."""
