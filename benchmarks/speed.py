@@ -18,7 +18,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
-from joblib.externals.loky import get_reusable_executor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from peers import LEARNER_PAIRS, doubleml
 from scipy import sparse, stats
@@ -279,15 +278,15 @@ def two_jobs(name, n_rows, learners, single_threaded=None):
     n_repeats = int(np.ceil(11 / elapsed(partial(ours, X, y, single_threaded))))
     fit, fits = partial(ours, X, y, n_repeats=n_repeats), []
     one = elapsed(lambda: fits.append(fit(single_threaded, n_jobs=1)))
-    get_reusable_executor().shutdown()
-    first, later = (elapsed(lambda: fits.append(fit(learners, n_jobs=2))) for _ in range(2))
+    ours(X[:1000], y[:1000], learners, n_jobs=2)  # starts the workers
+    two = elapsed(lambda: fits.append(fit(learners, n_jobs=2)))
     same = np.array_equal(fits[0].contributions_, fits[1].contributions_)
     case = {"learners": name, "rows": n_rows, "repeats": n_repeats, "one job": one}
-    return case | {"first speed-up": one / first, "later": one / later, "same": same}
+    return case | {"speed-up": one / two, "same": same}
 
 
 def jobs():
-    """Two jobs against one thread. The first fit has to start any worker processes."""
+    """Two jobs against one thread. The worker processes have already started."""
     yield two_jobs(
         "LightGBM", 400_000, (LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)), BOOSTING
     )

@@ -1,112 +1,109 @@
-"""Cross-fitting: every row is predicted by learners that were trained outside its fold."""
+"""Cross-fitting: every row is predicted by learners that were trained outside its fold.
 
-import time
-import warnings
+References
+----------
+Chernozhukov and others (2018). Double/debiased machine learning for treatment and structural
+parameters. The Econometrics Journal 21, C1-C68.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 
-from sklearn_aipw._crossfit.fitted import Fitted, fit_learner
-from sklearn_aipw._crossfit.folds import Fold
-from sklearn_aipw._crossfit.nesting import final_step
-from sklearn_aipw._crossfit.parallel import limit_threads, run, suits_threads, threads_per_job
-from sklearn_aipw._crossfit.prepare import Learner
-from sklearn_aipw._data.covariates import take_rows
+from sklearn_aipw._crossfit.fitted import Fitted
+from sklearn_aipw._crossfit.folds import Folds
+from sklearn_aipw._crossfit.jobs import Job, Shared, run_job, visible_columns
+from sklearn_aipw._crossfit.parallel import progress_bar, run, threads_per_job
+from sklearn_aipw._crossfit.task import Task, TaskName, in_stages
 from sklearn_aipw._data.messages import warn
-from sklearn_aipw._data.outcomes import Outcomes
 from sklearn_aipw._data.sample import Sample
-from sklearn_aipw.exceptions import LearnerError
+from sklearn_aipw._stats.contributions import inverse_probability
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One learner's work on each of its targets: the outcomes, or their patterns of observation."""
+    """One task's held-out predictions, and the learners that made them."""
 
-    predictions: np.ndarray  # target, repeat, row
-    fits: list[list[Fitted]]  # target, fold
+    task: Task
+    values: np.ndarray  # repeat, row
+    fits: list[Fitted]  # by fold; none if the values were known
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """``R / max(pi, floor)`` by repeat and row, for a task that predicts a flag ``R``."""
+        flag = np.asarray(self.task.target)
+        return inverse_probability(flag, self.values, self.task.floor)
+
+    @cached_property
+    def clipped(self) -> np.ndarray:
+        """By row: whether its probability fell below the floor in any repeat."""
+        return self.values.min(axis=0) < self.task.floor
 
 
 @dataclass(frozen=True)
-class _Data:
-    """What every task needs. It is one object so that a cluster sends it to each worker once."""
+class CrossFit:
+    """Every task's held-out values and fitted learners. The covariates are not kept."""
 
-    X: Any
-    finite: bool  # checked once here, which spares a plain learner its own check in every fold
-    outcomes: Outcomes
-    weight: np.ndarray
-    unit: np.ndarray | None
-    folds: list[Fold]
-    learners: dict[str, Learner]
-    threads: int | None
+    sample: Sample
+    folds: Folds
+    held_out: dict[TaskName, HeldOut]
 
-    def __sizeof__(self) -> int:
-        return max(8 * self.X.shape[0] * self.X.shape[-1], 2**10)  # Dask shares what exceeds 1 kB
+    def __getitem__(self, name: TaskName) -> HeldOut:
+        return self.held_out[name]
+
+    def predict(self, name: TaskName, X: Any, weight: np.ndarray) -> np.ndarray:
+        """By fold and row: what a task's learners predict for new rows.
+
+        `X` has the caller's own columns. Those that were added from the design, such as the log of
+        the weight, are added again here.
+        """
+        held_out = self[name]
+        X = visible_columns(X, held_out.task)
+        return np.array([fit.predict(X, weight) for fit in held_out.fits])
 
 
 def cross_fit(
-    X: Any,
+    tasks: Sequence[Task],
     sample: Sample,
-    folds: list[Fold],
-    learners: list[Learner],
+    folds: Folds,
     *,
-    n_jobs: int | None,
-    verbose: bool,
-) -> tuple[HeldOut, HeldOut]:
-    """The held-out outcome predictions and observation probabilities."""
-    outcomes, n_repeats = sample.outcomes, folds[-1].repeat + 1
-    named = {learner.name: learner for learner in learners}
-    n_targets = {"observation_model": len(outcomes.observed), "outcome_model": len(outcomes)}
-    tasks = [
-        (name, t, k) for name in named for t in range(n_targets[name]) for k in range(len(folds))
-    ]
-    unit = None if sample.unit_noun == "row" else sample.design.unit
-    finite = isinstance(X, np.ndarray) and X.dtype.kind == "f" and bool(np.isfinite(X).all())
-    data = _Data(
-        X, finite, outcomes, sample.design.weight, unit, folds, named, threads_per_job(n_jobs)
-    )
-    threaded = all(suits_threads(learner.template, X) for learner in learners)
-    results = run(_fit_and_predict, data, tasks, n_jobs, verbose, threaded)
-    for category, message in dict.fromkeys(w for fitted, _ in results for w in fitted.warnings):
-        warn([message], category)  # those raised in a worker process would otherwise be lost
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> CrossFit:
+    """Fit every task in every fold, and predict that fold's test rows."""
+    held_out = {task.name: _unfitted(task, sample, folds) for task in tasks}
+    to_fit = [task for task in tasks if not isinstance(task.learner, np.ndarray)]
+    shared = Shared.of(sample, folds, to_fit, threads_per_job(n_jobs))
 
-    held_out = {
-        name: HeldOut(np.empty((n, n_repeats, sample.n_rows)), [[] for _ in range(n)])
-        for name, n in n_targets.items()
-    }
-    for (name, target, k), (fitted, prediction) in zip(tasks, results, strict=True):
-        held_out[name].predictions[target, folds[k].repeat, folds[k].test] = prediction
-        held_out[name].fits[target].append(fitted)
-    if outcomes.known_probability is not None:
-        held_out["observation_model"].predictions[:] = outcomes.known_probability[:, None]
-    return held_out["outcome_model"], held_out["observation_model"]
+    with progress_bar(len(to_fit) * len(folds), verbose) as bar:
+        for stage in in_stages(to_fit):
+            jobs = [
+                Job(task.name, k, [held_out[name].fits[k] for name in task.waits_for])
+                for task, k in product(stage, range(len(folds)))
+            ]
+            results = run(run_job, shared, jobs, n_jobs, bar)
+            for job, (fitted, prediction) in zip(jobs, results, strict=True):
+                fold = folds[job.fold]
+                held_out[job.task].values[fold.repeat, fold.test] = prediction
+                held_out[job.task].fits.append(fitted)
+
+    _pass_on_warnings([fit for each in held_out.values() for fit in each.fits])
+    return CrossFit(sample.without_covariates(), folds, held_out)
 
 
-def _fit_and_predict(data: _Data, task: tuple[str, int, int]) -> tuple[Fitted, np.ndarray]:
-    name, target, k = task
-    learner, fold, outcomes = data.learners[name], data.folds[k], data.outcomes
-    in_training = fold.in_training(len(data.weight))
-    if name == "outcome_model":
-        y = outcomes.values[target]
-        in_training &= outcomes.observed[outcomes.pattern[target]]
-    else:
-        y, target = outcomes.observed[target], outcomes.with_pattern(target)[0]
+def _unfitted(task: Task, sample: Sample, folds: Folds) -> HeldOut:
+    values = np.empty((folds.n_repeats, sample.n_rows))
+    if isinstance(task.learner, np.ndarray):
+        values[:] = task.learner
+    return HeldOut(task, values, [])
 
-    start, unchecked = time.perf_counter(), (data.finite and not learner.is_nested) or None
-    with (
-        warnings.catch_warnings(record=True, action="always") as caught,
-        config_context(enable_metadata_routing=False, assume_finite=unchecked),
-        limit_threads(1 if learner.is_adaptive else data.threads),  # the same digits for any n_jobs
-    ):
-        try:
-            rows = np.flatnonzero(in_training)
-            fitted = fit_learner(learner, data.X, y, rows, data.weight, data.unit)
-            prediction = fitted.predict(take_rows(data.X, fold.test), data.weight[fold.test])
-        except Exception as error:
-            label = type(final_step(learner.template)).__name__
-            where = f"{fold} for {outcomes.describe(target)}" if len(outcomes) > 1 else fold
-            raise LearnerError(f"{name} ({label}) failed in {where}: {error}") from error
-    fitted.seconds = time.perf_counter() - start
-    fitted.warnings = list(dict.fromkeys((w.category, str(w.message)) for w in caught))
-    return fitted, prediction
+
+def _pass_on_warnings(fits: list[Fitted]) -> None:
+    """Raise each once. Those raised in a worker process would otherwise be lost."""
+    distinct = dict.fromkeys(warning for fit in fits for warning in fit.warnings)
+    for category, message in distinct:
+        warn([message], category)

@@ -1,15 +1,17 @@
-"""Everything passed to `fit` besides the covariates, read and checked as a whole."""
+"""Everything that is passed to `fit`, read and checked as a whole."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._data.columns import as_numbers, check_aligned, one_column, pandas_indexes
+from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.covariates import column_names, read_covariates
 from sklearn_aipw._data.labels import Labels, read_ids
 from sklearn_aipw._data.leaks import check_no_leak
-from sklearn_aipw._data.messages import listed
 from sklearn_aipw._data.outcomes import Outcomes, read_outcomes
+from sklearn_aipw._data.sampling import read_units, read_weight, share_within_people
 from sklearn_aipw._stats.design import Design
 
 _PLURALS = {"row": "rows", "person": "people", "cluster": "clusters"}
@@ -17,14 +19,18 @@ _PLURALS = {"row": "rows", "person": "people", "cluster": "clusters"}
 
 @dataclass(frozen=True)
 class Sample:
+    """The covariates, the outcomes with their observed flags, and the design."""
+
+    covariates: Any  # in the caller's own container; None once the fit is over
+    column_names: Sequence[Hashable]
     outcomes: Outcomes
     design: Design
     people: Labels  # without `groups`, each row is a person
-    units: Labels
+    units: Labels  # the clusters, or else the people
     person_noun: str  # "row" or "person"
     unit_noun: str  # "row", "person" or "cluster"
-    average: str  # "row" or "person"
-    weighted: bool
+    average: str  # what counts once: "row" or "person"
+    weighted: bool  # whether `sample_weight` was given
     indexes: dict[str, Any]  # of the pandas arguments
 
     @property
@@ -36,6 +42,10 @@ class Sample:
         """Whether any two rows belong together."""
         return len(self.units) < self.n_rows
 
+    def without_covariates(self) -> "Sample":
+        """What a fitted estimator keeps. The covariates are large, and remain the caller's."""
+        return replace(self, covariates=None)
+
 
 def plural(noun: str) -> str:
     return _PLURALS[noun]
@@ -45,104 +55,72 @@ def read_sample(
     X: Any,
     y: Any,
     *,
-    average: str,
-    groups: Any,
-    sample_weight: Any,
-    clusters: Any,
-    strata: Any,
-    observation_probability: Any,
+    average: str = "person",
+    groups: Any = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    observation_probability: Any = None,
 ) -> Sample:
+    """Read the arguments of `fit`, or raise an error that names the cause and the remedy."""
+    X = read_covariates(X)
     n_rows = X.shape[0]
-    indexes = pandas_indexes(X=X, y=y, groups=groups, clusters=clusters, strata=strata)
-    indexes |= pandas_indexes(
-        sample_weight=sample_weight, observation_probability=observation_probability
+    indexes = pandas_indexes(
+        X=X,
+        y=y,
+        groups=groups,
+        clusters=clusters,
+        strata=strata,
+        sample_weight=sample_weight,
+        observation_probability=observation_probability,
     )
     check_aligned(indexes)
     outcomes = read_outcomes(y, observation_probability, n_rows)
 
     if groups is None:
-        people, person_noun = Labels(*[np.arange(n_rows)] * 2), "row"
+        rows = np.arange(n_rows)
+        people = Labels(codes=rows, names=rows)
+        person_noun = "row"
+        average = "row"
     else:
-        people, person_noun = read_ids(groups, "groups", n_rows), "person"
-    units, stratum = _read_nesting(people, clusters, strata, n_rows)
-    unit_noun = person_noun if clusters is None else "cluster"
-    average = person_noun if average == "person" else "row"
+        people = read_ids(groups, "groups", n_rows)
+        person_noun = "person"
+    units, stratum = read_units(people, clusters, strata)
 
-    weight = np.ones(n_rows) if sample_weight is None else _read_weight(sample_weight, n_rows)
+    weight = read_weight(sample_weight, n_rows)
     if average == "person":
-        weight /= np.maximum(np.bincount(people.codes, weight > 0), 1)[people.codes]
-    design = Design(weight, units.codes, stratum)
-    weighted = sample_weight is not None
+        weight = share_within_people(weight, people.codes)
+
     sample = Sample(
-        outcomes, design, people, units, person_noun, unit_noun, average, weighted, indexes
+        covariates=X,
+        column_names=column_names(X),
+        outcomes=outcomes,
+        design=Design(weight, units.codes, stratum),
+        people=people,
+        units=units,
+        person_noun=person_noun,
+        unit_noun=person_noun if clusters is None else "cluster",
+        average=average,
+        weighted=sample_weight is not None,
+        indexes=indexes,
     )
     _check_observed(sample)
     check_no_leak(X, outcomes, people.codes)
     return sample
 
 
-def _read_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
-    weight = as_numbers(one_column(sample_weight, "sample_weight", n_rows), "sample_weight")
-    if (wrong := ~(weight >= 0)).any():
-        raise ValueError(
-            f"sample_weight is negative or NaN in {wrong.sum():,} rows (positions "
-            f"{listed(np.flatnonzero(wrong))}). Use 0 for a row that should not count."
-        )
-    if not weight.any():
-        raise ValueError(
-            "sample_weight is zero in every row; at least one weight must be above zero."
-        )
-    return weight / weight.max()
-
-
-def _read_nesting(
-    people: Labels, clusters: Any, strata: Any, n_rows: int
-) -> tuple[Labels, np.ndarray | None]:
-    """The independent units, and the stratum of each."""
-    units = people if clusters is None else read_ids(clusters, "clusters", n_rows)
-    if clusters is not None:
-        _check_nested(people, units, "clusters")
-    if strata is None:
-        return units, None
-    layers = read_ids(strata, "strata", n_rows)
-    _check_nested(people, layers, "strata")
-    if clusters is not None:
-        units = layers.crossed_with(units)
-    stratum = _label_of_each(units, layers)
-    if len(lonely := layers.names[np.bincount(stratum) < 2]):
-        raise ValueError(
-            f"strata has a single {'person' if clusters is None else 'cluster'} in stratum "
-            f"{listed(lonely)}, which leaves its variance unknown. Merge each such stratum with a "
-            "similar one."
-        )
-    return units, stratum
-
-
-def _label_of_each(inner: Labels, outer: Labels) -> np.ndarray:
-    codes = np.empty(len(inner), dtype=np.intp)
-    codes[inner.codes] = outer.codes
-    return codes
-
-
-def _check_nested(people: Labels, outer: Labels, name: str) -> None:
-    divided = _label_of_each(people, outer)[people.codes] != outer.codes
-    if divided.any():
-        raise ValueError(
-            f"A person must lie within one of the {name}, but groups has people in several: "
-            f"{listed(people.names[np.unique(people.codes[divided])])}. If ids start again in each "
-            "one, pass both columns as groups; otherwise assign each person to one."
-        )
-
-
 def _check_observed(sample: Sample) -> None:
+    """A variance needs observed outcomes from two independent units."""
+    counts = sample.design.weight > 0
     for pattern, observed in enumerate(sample.outcomes.observed):
-        units = sample.design.unit[np.flatnonzero(observed & (sample.design.weight > 0))]
+        units = sample.design.unit[np.flatnonzero(observed & counts)]
         if len(units) and np.any(units != units[0]):
             continue
-        name = sample.outcomes.describe(sample.outcomes.with_pattern(pattern)[0])
-        nouns, counted = plural(sample.unit_noun), " of positive weight" * sample.weighted
+        nouns = plural(sample.unit_noun)
+        rows = "rows of positive weight" if sample.weighted else "rows"
         raise ValueError(
-            f"{name} is observed in {len(units):,} rows{counted} (n_samples={sample.n_rows}), from "
-            f"{min(len(units), 1)} of {len(sample.units):,} {nouns}. A mean with a standard error "
-            f"needs observed outcomes from at least 2 {nouns}."
+            f"{sample.outcomes.describe_pattern(pattern)} is observed in {len(units):,} {rows} "
+            f"(n_samples={sample.n_rows}), from {min(len(units), 1)} of {len(sample.units):,} "
+            f"{nouns}. A mean with a standard error needs observed outcomes from at least 2 "
+            f"{nouns}."
         )

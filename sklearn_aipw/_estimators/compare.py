@@ -1,22 +1,20 @@
 """Several pairs of learners side by side."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from sklearn_aipw._data.messages import warn
+from sklearn_aipw._estimators.lookup import diagnostics_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw._results.tables import Table, estimate_cells
 
-_DIAGNOSTICS = (
-    "outcome_loss",
-    "reweighted_outcome_loss",
-    "observation_loss",
-    "effective_sample_size",
-)
+_LOSSES = ("outcome_loss", "reweighted_outcome_loss", "observation_loss")
+_HEADER = ("learners", "estimate", "std. error", "95% interval", "MSE", "reweighted", "log loss")
+_NOT_NUMBERS = ("learners", "outcome", "estimator")
 
 
 class Comparison(dict):
@@ -35,27 +33,15 @@ class Comparison(dict):
         return self._table().html()
 
     def _table(self) -> Table:
-        several = len(set(self["outcome"])) > 1
-        rows = [
-            [
-                f"{name}, {self['outcome'][i]}" if several else str(name),
-                *estimate_cells(
-                    *(self[c][i] for c in ("estimate", "standard_error", "low", "high"))
-                ),
-                *(f"{self[c][i]:.4g}" for c in _DIAGNOSTICS[:3]),
-            ]
-            for i, name in enumerate(self["learners"])
-        ]
-        header = [
-            "learners",
-            "estimate",
-            "std. error",
-            "95% interval",
-            "MSE",
-            "reweighted",
-            "log loss",
-        ]
-        return Table(rows, header)
+        return Table([self._cells(row) for row in range(len(self["learners"]))], _HEADER)
+
+    def _cells(self, row: int) -> list[str]:
+        name = str(self["learners"][row])
+        if len(set(self["outcome"])) > 1:
+            name += f", {self['outcome'][row]}"
+        numbers = [self[column][row] for column in ("estimate", "standard_error", "low", "high")]
+        losses = [f"{self[column][row]:.4g}" for column in _LOSSES]
+        return [name, *estimate_cells(*numbers), *losses]
 
 
 def compare_learners(
@@ -103,8 +89,11 @@ def compare_learners(
     >>> compare_learners(pairs, study.data, study.target, random_state=0)["estimate"]
     array([2.5..., 2.5...])
     """
-    pairs = learners.values() if isinstance(learners, Mapping) else ()
-    if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+    if (
+        not isinstance(learners, Mapping)
+        or not learners
+        or not all(map(_is_pair, learners.values()))
+    ):
         raise TypeError("learners must be a dict from names to (outcome_model, observation_model).")
     template = AIPWMeanEstimator() if estimator is None else clone(estimator)
     if random_state is not None:
@@ -112,7 +101,7 @@ def compare_learners(
     if template.random_state is None:
         template.set_params(random_state=int(np.random.default_rng().integers(2**31)))
 
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, (outcome_model, observation_model) in learners.items():
         aipw = clone(template).set_params(
             outcome_model=outcome_model, observation_model=observation_model
@@ -122,19 +111,34 @@ def compare_learners(
         for warning in caught:
             warn([f"With learners {name!r}: {warning.message}"], warning.category)
         rows += _rows(name, aipw)
-    columns: dict[str, Any] = {column: [row[column] for row in rows] for column in rows[0]}
-    labels = "learners", "outcome", "estimator"
-    return Comparison({c: v if c in labels else np.array(v) for c, v in columns.items()})
+
+    comparison = Comparison()
+    for column in rows[0]:
+        values = [row[column] for row in rows]
+        comparison[column] = values if column in _NOT_NUMBERS else np.array(values)
+    return comparison
 
 
-def _rows(name: Any, aipw: AIPWMeanEstimator) -> list[dict[str, Any]]:
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
+
+
+def _rows(name: Any, aipw: AIPWMeanEstimator) -> Iterator[dict[str, Any]]:
+    """One for each outcome."""
     means = aipw.means()
-    numbers = {"estimate": means.estimate, "standard_error": means.standard_error}
-    numbers |= means.confidence_interval()._asdict()
-    return [
-        {"learners": name, "outcome": outcome}
-        | {column: values[j] for column, values in numbers.items()}
-        | {column: getattr(aipw._report.diagnostics[j], column) for column in _DIAGNOSTICS}
-        | {"estimator": aipw}
-        for j, outcome in enumerate(means.labels)
-    ]
+    low, high = means.confidence_interval()
+    for position, outcome in enumerate(means.labels):
+        diagnostics = diagnostics_of(aipw, outcome)
+        yield {
+            "learners": name,
+            "outcome": outcome,
+            "estimate": means.estimate[position],
+            "standard_error": means.standard_error[position],
+            "low": low[position],
+            "high": high[position],
+            "outcome_loss": diagnostics.outcome_loss,
+            "reweighted_outcome_loss": diagnostics.reweighted_outcome_loss,
+            "observation_loss": diagnostics.observation_loss,
+            "effective_sample_size": diagnostics.effective_sample_size,
+            "estimator": aipw,
+        }

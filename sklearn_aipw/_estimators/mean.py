@@ -1,6 +1,7 @@
 """The estimator: inputs, folds, learners, held-out predictions, contributions, means, reports."""
 
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,22 +13,27 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_aipw._crossfit.crossfit import cross_fit
-from sklearn_aipw._crossfit.folds import make_folds
+from sklearn_aipw._crossfit.cv import make_folds
 from sklearn_aipw._crossfit.parallel import threads_per_job
-from sklearn_aipw._crossfit.prepare import Learner, prepare
-from sklearn_aipw._data.covariates import read_covariates
+from sklearn_aipw._crossfit.prepare import prepare
 from sklearn_aipw._data.messages import warn
 from sklearn_aipw._data.parameters import check_choice, check_min_probability, check_n_repeats
 from sklearn_aipw._data.sample import Sample, read_sample
-from sklearn_aipw._reports.checks import subgroup_warnings
-from sklearn_aipw._reports.diagnostics import Diagnostics
+from sklearn_aipw._reports.attributes import fitted_attributes, one_or_all
+from sklearn_aipw._reports.diagnostics import Diagnostics, diagnose
+from sklearn_aipw._reports.findings import Findings
+from sklearn_aipw._reports.fold_results import fold_results
 from sklearn_aipw._reports.losses import relative_loss
-from sklearn_aipw._reports.report import Report, one_or_all
+from sklearn_aipw._reports.overall import Overall
+from sklearn_aipw._reports.subgroup_checks import subgroup_warnings
 from sklearn_aipw._reports.summary import Summary, summarise
 from sklearn_aipw._results.means import Interval, Means
-from sklearn_aipw._targets.analysis import Analysis, Subgroups
-from sklearn_aipw._targets.sensitivity import sensitivity, worst_case_bounds
-from sklearn_aipw._targets.tipping import TippingPoint, tipping_point
+from sklearn_aipw._results.tipping import TippingPoint, tipping_point
+from sklearn_aipw._targets.bounds import WorstCaseBounds, read_range
+from sklearn_aipw._targets.mean import Mean
+from sklearn_aipw._targets.nuisances import Learners, check_finite_weights
+from sklearn_aipw._targets.shifts import ShiftedMeans, check_scale, read_shifts
+from sklearn_aipw._targets.subgroups import Subgroups, divide
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 
@@ -93,6 +99,9 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         The number of covariates.
     feature_names_in_ : ndarray of str
         Their names, if `X` is a frame with text names.
+    crossfit_ : object
+        The held-out values and fitted learners, for the displays and for new targets. Its parts
+        may change between releases.
 
     Examples
     --------
@@ -108,9 +117,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         ["groups", "sample_weight", "clusters", "strata", "observation_probability"], True
     )
     __metadata_request__score: ClassVar = {"sample_weight": True}
-
-    _analysis: Analysis
-    _report: Report
 
     def __init__(
         self,
@@ -154,8 +160,10 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
                 f"pipeline must be a Pipeline that ends in {cls.__name__}; got {pipeline!r}."
             )
         estimator = clone(pipeline[-1])
-        last = "model" if "model" not in dict(pipeline.steps[:-1]) else "final_model"
-        for name in ("outcome_model", "observation_model") if len(pipeline) > 1 else ():
+        if len(pipeline) == 1:
+            return estimator
+        last = "final_model" if "model" in dict(pipeline.steps[:-1]) else "model"
+        for name in ("outcome_model", "observation_model"):
             steps = [*clone(pipeline).steps[:-1], (last, getattr(estimator, name))]
             estimator.set_params(**{name: Pipeline(steps, memory=pipeline.memory)})
         return estimator
@@ -203,7 +211,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         check_min_probability(self.min_probability)
         rng = check_random_state(self.random_state)
 
-        X = read_covariates(X)
         sample = read_sample(
             X,
             y,
@@ -214,14 +221,21 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             strata=strata,
             observation_probability=observation_probability,
         )
-        folds = make_folds(self.cv, self.n_repeats, X, sample, rng)
+        folds = make_folds(self.cv, self.n_repeats, sample, rng)
         learners = self._prepare_learners(sample, rng)
-        held_out = cross_fit(X, sample, folds, learners, n_jobs=self.n_jobs, verbose=self.verbose)
-        analysis = Analysis(sample, folds, *held_out, self.min_probability)
+        tasks = Mean().tasks(sample, learners)
+        crossfit = cross_fit(tasks, sample, folds, n_jobs=self.n_jobs, verbose=self.verbose)
+        check_finite_weights(crossfit)
 
-        report = Report(analysis, X, (limit for each in learners for limit in each.limits))
-        warn(report.warnings)
-        self.__dict__.update(report.attributes(), _analysis=analysis, _report=report)
+        overall = Overall.of(crossfit)
+        findings = Findings.of(overall, sample.covariates, learners.limits)
+        warn(findings.warnings)
+
+        for name, value in fitted_attributes(overall).items():
+            setattr(self, name, value)
+        self._overall = overall
+        self._findings = findings
+        self.crossfit_ = crossfit
         return self
 
     def confidence_interval(
@@ -258,8 +272,10 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         Means
             Labelled by outcome, by subgroup, or with both by ``(outcome, subgroup)``.
         """
-        subgroups = self._subgroups(by)
-        return self._analysis.overall if by is None else self._analysis.means(subgroups)
+        subgroups = self._checked_subgroups(by)
+        if by is None:
+            return Means(self._overall.influence)
+        return Means(Mean().influence(self.crossfit_, subgroups))
 
     def sensitivity(self, shifts: Any, *, scale: str = "outcome", by: Any = None) -> Means:
         """Return the mean if unobserved outcomes differ from observed ones with like covariates.
@@ -278,8 +294,10 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         Means
             Labelled by ``(outcome, shift, subgroup)``, less the parts that do not vary.
         """
-        subgroups = self._subgroups(by)
-        return sensitivity(self._analysis, shifts, scale, subgroups)
+        subgroups = self._checked_subgroups(by)
+        check_scale(scale, self.crossfit_.sample.outcomes)
+        target = ShiftedMeans(read_shifts(shifts, scale), scale)
+        return Means(target.influence(self.crossfit_, subgroups))
 
     def tipping_point(
         self,
@@ -311,8 +329,8 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             A named tuple ``(estimate, low, high)`` of floats, or of arrays in the order of
             ``means(by).labels``. Each is the shift nearest zero, or NaN if no shift gets there.
         """
-        subgroups = self._subgroups(by)
-        shifts = tipping_point(self._analysis, value, scale, subgroups, contrast, confidence_level)
+        subgroups = self._checked_subgroups(by)
+        shifts = tipping_point(self.crossfit_, subgroups, value, scale, contrast, confidence_level)
         return TippingPoint(*map(one_or_all, shifts))
 
     def worst_case_bounds(self, outcome_range: Any, *, by: Any = None) -> Means:
@@ -332,8 +350,9 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         Means
             Labelled as by `sensitivity`, with ``"low"`` and ``"high"`` in place of shifts.
         """
-        check_is_fitted(self)
-        return worst_case_bounds(self._analysis, outcome_range, self._analysis.subgroups(by))
+        subgroups = self._subgroups(by)
+        target = WorstCaseBounds(read_range(outcome_range, self.crossfit_.sample.outcomes))
+        return Means(target.influence(self.crossfit_, subgroups))
 
     @property
     def fold_results_(self) -> dict[str, np.ndarray]:
@@ -345,14 +364,15 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         and ``test_indices``. With several outcomes, those that depend on the outcome are 2-D.
         """
         check_is_fitted(self)
-        return self._report.fold_results
+        return fold_results(self.crossfit_)
 
     @property
     def diagnostics_(self) -> Diagnostics | dict[Hashable, Diagnostics]:
         """The `Diagnostics`, or a dict of them for several outcomes. Computed when first read."""
         check_is_fitted(self)
-        names, each = self._analysis.outcomes.names, self._report.diagnostics
-        return each[0] if len(each) == 1 else dict(zip(names, each, strict=True))
+        if len(self._diagnostics) == 1:
+            return self._diagnostics[0]
+        return dict(zip(self.crossfit_.sample.outcomes.names, self._diagnostics, strict=True))
 
     def summary(self) -> Summary:
         """Return the result, its diagnostics and any warnings on one screen.
@@ -363,7 +383,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             Text to print. A notebook shows it as tables.
         """
         check_is_fitted(self)
-        return summarise(self._report)
+        return summarise(self._overall, self._diagnostics, self._findings.warnings)
 
     @available_if(_routing_is_on)
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -383,43 +403,55 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             0 for perfect learners, and about -2 for constants.
         """
         check_is_fitted(self)
-        return -relative_loss(self._analysis)
+        return -relative_loss(self.crossfit_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        learners = [
-            (self.outcome_model, AdaptiveRegressor),
-            (self.observation_model, AdaptiveClassifier),
-        ]
-        accepted = [
-            _input_tags(default() if model is None else model) for model, default in learners
-        ]
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
         for kind in ("allow_nan", "sparse", "string", "categorical"):
-            setattr(tags.input_tags, kind, all(getattr(each, kind, False) for each in accepted))
+            by_outcome_model = _accepts(self.outcome_model, AdaptiveRegressor, kind)
+            by_observation_model = _accepts(self.observation_model, AdaptiveClassifier, kind)
+            setattr(tags.input_tags, kind, by_outcome_model and by_observation_model)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_analysis" in vars(self)
+        return hasattr(self, "crossfit_")
 
     def _forget(self) -> None:
         for name in list(vars(self)):
-            if name.endswith("_") or name in ("_analysis", "_report"):
+            if name.endswith("_") or name in ("_overall", "_findings", "_diagnostics"):
                 delattr(self, name)
 
-    def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> list[Learner]:
-        known = sample.outcomes.known_probability is not None
-        names = ["outcome_model"] if known else ["observation_model", "outcome_model"]
+    def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> Learners:
         threads = threads_per_job(self.n_jobs)
-        return [prepare(getattr(self, name), name, sample, rng, threads) for name in names]
+        observation = None
+        if sample.outcomes.known_probability is None:
+            observation = prepare(self.observation_model, "observation_model", sample, rng, threads)
+        outcome = prepare(self.outcome_model, "outcome_model", sample, rng, threads)
+        return Learners(outcome, observation, self.min_probability)
+
+    @cached_property
+    def _diagnostics(self) -> list[Diagnostics]:
+        return diagnose(self._overall, self._findings)
 
     def _subgroups(self, by: Any) -> Subgroups:
         check_is_fitted(self)
-        subgroups = self._analysis.subgroups(by)
-        warn(subgroup_warnings(self._analysis, subgroups))
+        if by is None:
+            return self._overall.everyone
+        return divide(self.crossfit_, by)
+
+    def _checked_subgroups(self, by: Any) -> Subgroups:
+        """With a warning for each that the learners or the outcomes serve badly."""
+        subgroups = self._subgroups(by)
+        warn(subgroup_warnings(self.crossfit_, subgroups))
         return subgroups
 
 
-def _input_tags(model: Any) -> Any:
-    is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
-    return get_tags(model).input_tags if is_estimator else None
+def _accepts(model: Any, default: type[BaseEstimator], kind: str) -> bool:
+    """Whether a learner's tags say that it takes a kind of input."""
+    if model is None:
+        model = default()
+    if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
+        return False
+    return getattr(get_tags(model).input_tags, kind)

@@ -5,14 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._reports.checks import effective_sample_size, inverse_probability_check
+from sklearn_aipw._reports.findings import Findings
+from sklearn_aipw._reports.fold_results import fold_means
 from sklearn_aipw._reports.losses import observation_loss, outcome_loss
-from sklearn_aipw._reports.support import unsupported_rows
-from sklearn_aipw._stats.design import Cells, Design
+from sklearn_aipw._reports.overall import Overall
+from sklearn_aipw._reports.support import Unsupported
+from sklearn_aipw._reports.weights import MeanWeight, effective_people, mean_weight
+from sklearn_aipw._stats.cells import Cells
+from sklearn_aipw._stats.design import Design
 from sklearn_aipw._stats.variance import weighted_means
-from sklearn_aipw._targets.analysis import Analysis
+from sklearn_aipw._targets.nuisances import Nuisances
 
-_N_LISTED, _N_BINS = 5, 10
+_N_LISTED = 5
+_N_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -93,77 +98,80 @@ class Diagnostics:
     estimates: dict[str, float]
 
 
-def diagnose(
-    analysis: Analysis, fold_estimates: np.ndarray, rules: list[str | None]
-) -> list[Diagnostics]:
-    """One for each outcome. Outcomes with the same pattern share its part of the work."""
-    mean, z, _ = inverse_probability_check(analysis, analysis.everyone)
-    by_pattern = [
-        _of_pattern(analysis, p)
-        | {"mean_inverse_probability": mean[p].item(), "mean_inverse_probability_z": z[p].item()}
-        for p in range(len(mean))
-    ]
-    by_fold = fold_estimates.reshape(len(analysis.folds), -1).T
+def diagnose(overall: Overall, findings: Findings) -> list[Diagnostics]:
+    """By outcome."""
+    crossfit = overall.crossfit
+    outcomes = crossfit.sample.outcomes
+    weights = mean_weight(crossfit, overall.everyone.cells)
     return [
-        Diagnostics(
-            **by_pattern[p],
-            **_of_outcome(analysis, j),
-            fold_estimates=by_fold[j],
-            unsupported_rule=rules[p],
-        )
-        for j, p in enumerate(analysis.outcomes.pattern)
+        _of_outcome(overall, outcome, weights, findings.unsupported[pattern])
+        for outcome, pattern in enumerate(outcomes.pattern)
     ]
 
 
-def _of_pattern(analysis: Analysis, pattern: int) -> dict[str, Any]:
-    observed, clipped = analysis.outcomes.observed[pattern], analysis.clipped[pattern]
-    probability = analysis.observation.predictions[pattern].mean(axis=0)
-    inverse = analysis.inverse[pattern].mean(axis=0)
-    loss, constant = observation_loss(analysis, pattern)
-    return {
-        "n_observed": int(observed.sum()),
-        "probability_range_observed": _range(probability[observed]),
-        "probability_range_missing": _range(probability[~observed]),
-        "unsupported": unsupported_rows(analysis, pattern),
-        "largest_weights": _largest(np.arange(len(inverse)), inverse),
-        "effective_sample_size": effective_sample_size(analysis, pattern)[0],
-        "floor": float(analysis.floor[pattern]),
-        "n_clipped": int(clipped.sum()),
-        "n_clipped_observed": int(np.sum(clipped & observed)),
-        "calibration": _calibration(probability, observed, analysis.sample.design),
-        "observation_loss": loss,
-        "observation_loss_constant": constant,
-    }
+def _of_outcome(
+    overall: Overall, outcome: int, weights: MeanWeight, unsupported: Unsupported
+) -> Diagnostics:
+    crossfit = overall.crossfit
+    sample = crossfit.sample
+    design = sample.design
+    pattern = sample.outcomes.pattern[outcome]
+    nuisances = Nuisances.of(crossfit, outcome)
 
+    observed = nuisances.observed
+    clipped = nuisances.observation_model.clipped
+    probability = nuisances.probability.mean(axis=0)
+    inverse = nuisances.inverse.mean(axis=0)
+    contributions = nuisances.contributions()
+    y = np.where(observed, nuisances.y, 0)
 
-def _of_outcome(analysis: Analysis, outcome: int) -> dict[str, Any]:
-    (y, prediction, inverse), weight = analysis.parts(outcome), analysis.sample.design.weight
-    plain, reweighted = outcome_loss(analysis, outcome), outcome_loss(analysis, outcome, True)
-    filled = np.nan_to_num(y)
-    return {
-        "outcome_loss": plain[0],
-        "outcome_loss_constant": plain[1],
-        "reweighted_outcome_loss": reweighted[0],
-        "reweighted_outcome_loss_constant": reweighted[1],
-        "most_influential": _largest(
-            analysis.sample.units.names, analysis.variance_shares(outcome)
-        ),
-        "repeat_estimates": np.average(analysis.contributions[outcome], axis=1, weights=weight),
-        "estimates": {
-            "complete_case": float(np.average(filled, weights=weight * ~np.isnan(y))),
-            "regression_only": float(np.average(prediction.mean(axis=0), weights=weight)),
-            "weighting_only": float(np.average(filled, weights=weight * inverse.mean(axis=0))),
-            "aipw": float(analysis.overall.estimate[outcome]),
+    plain_loss = outcome_loss(crossfit, outcome)
+    reweighted_loss = outcome_loss(crossfit, outcome, reweighted=True)
+    log_loss = observation_loss(crossfit, pattern)
+    n_effective, _ = effective_people(crossfit, pattern)
+
+    return Diagnostics(
+        n_observed=int(observed.sum()),
+        probability_range_observed=_range(probability[observed]),
+        probability_range_missing=_range(probability[~observed]),
+        unsupported=unsupported.rows,
+        unsupported_rule=unsupported.rule,
+        largest_weights=_largest(np.arange(sample.n_rows), inverse),
+        effective_sample_size=n_effective,
+        floor=nuisances.observation_model.task.floor,
+        n_clipped=int(clipped.sum()),
+        n_clipped_observed=int(np.sum(clipped & observed)),
+        calibration=_calibration(probability, observed, design),
+        mean_inverse_probability=weights.mean[pattern].item(),
+        mean_inverse_probability_z=weights.z[pattern].item(),
+        outcome_loss=plain_loss.learner,
+        outcome_loss_constant=plain_loss.constant,
+        reweighted_outcome_loss=reweighted_loss.learner,
+        reweighted_outcome_loss_constant=reweighted_loss.constant,
+        observation_loss=log_loss.learner,
+        observation_loss_constant=log_loss.constant,
+        most_influential=_largest(sample.units.names, overall.variance_shares(outcome)),
+        fold_estimates=fold_means(contributions, design.weight, crossfit.folds),
+        repeat_estimates=np.array([design.mean(repeat) for repeat in contributions]),
+        estimates={
+            "complete_case": design.mean(y, times=observed),
+            "regression_only": design.mean(nuisances.prediction.mean(axis=0)),
+            "weighting_only": design.mean(y, times=inverse),
+            "aipw": float(overall.influence.estimate[outcome]),
         },
-    }
+    )
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:
-    return (float(values.min()), float(values.max())) if len(values) else (np.nan, np.nan)
+    if not len(values):
+        return np.nan, np.nan
+    return float(values.min()), float(values.max())
 
 
 def _largest(names: np.ndarray, values: np.ndarray) -> dict[Any, float]:
-    top = np.argpartition(-values, min(_N_LISTED, len(values)) - 1)[:_N_LISTED]
+    """From name to value, for the largest few, in order."""
+    n_listed = min(_N_LISTED, len(values))
+    top = np.argpartition(-values, n_listed - 1)[:n_listed]
     top = top[np.argsort(-values[top], kind="stable")]
     return dict(zip(names[top].tolist(), values[top].tolist(), strict=True))
 
@@ -173,13 +181,16 @@ def _calibration(
 ) -> dict[str, np.ndarray]:
     edges = np.quantile(probability, np.arange(1, _N_BINS) / _N_BINS)
     bins = np.searchsorted(edges, probability)
-    bins = np.cumsum(np.bincount(bins) > 0)[bins] - 1  # ties leave some empty
+    # Ties leave some bins empty. The others are numbered again, without gaps.
+    new_number = np.cumsum(np.bincount(bins) > 0) - 1
+    bins = new_number[bins]
+
     cells = Cells(design, bins)
-    shares = weighted_means([1.0 * observed[None]], cells)
-    columns = {
-        "predicted": cells.mean(probability),
-        "observed": shares.estimate,
-        "standard_error": np.sqrt(shares.variance),
-        "n_rows": np.bincount(bins),
+    shares = weighted_means([observed[None].astype(float)], cells)
+    has_weight = cells.n_units > 0
+    return {
+        "predicted": cells.mean(probability)[has_weight],
+        "observed": shares.estimate[has_weight],
+        "standard_error": np.sqrt(shares.variance)[has_weight],
+        "n_rows": np.bincount(bins)[has_weight],
     }
-    return {name: values[cells.n_units > 0] for name, values in columns.items()}

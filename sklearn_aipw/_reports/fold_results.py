@@ -2,52 +2,62 @@
 
 import numpy as np
 
-from sklearn_aipw._crossfit.crossfit import HeldOut
-from sklearn_aipw._reports.losses import log_losses, squared_errors
-from sklearn_aipw._targets.analysis import Analysis
+from sklearn_aipw._crossfit.crossfit import CrossFit, HeldOut
+from sklearn_aipw._crossfit.folds import Folds
+from sklearn_aipw._reports.losses import log_losses
+from sklearn_aipw._targets.nuisances import Nuisances
 
 
-def fold_results(analysis: Analysis) -> dict[str, np.ndarray]:
+def fold_results(crossfit: CrossFit) -> dict[str, np.ndarray]:
     """With several outcomes, the columns that depend on the outcome have a column for each."""
-    folds, outcomes, weight = analysis.folds, analysis.outcomes, analysis.sample.design.weight
+    folds = crossfit.folds
+    weight = crossfit.sample.design.weight
     n_test = np.array([len(fold.test) for fold in folds])
-
-    def totals(values: np.ndarray) -> np.ndarray:
-        by_repeat = np.broadcast_to(values, analysis.contributions.shape[1:])
-        return np.array([by_repeat[fold.repeat].take(fold.test).sum() for fold in folds])
-
-    def averages(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):  # NaN for a fold with nothing to average
-            return totals(values * weights) / totals(weights)
-
-    pattern, observed = outcomes.pattern, outcomes.observed
-    log_loss = [
-        averages(log_losses(seen, probability), weight)
-        for seen, probability in zip(observed, analysis.observation.predictions, strict=True)
-    ]
-    by_outcome = {
-        "n_test_observed": np.array([totals(seen) for seen in observed])[pattern],
-        "estimate": np.array([averages(column, weight) for column in analysis.contributions]),
-        "outcome_loss": np.array(
-            [
-                averages(squared_errors(y, prediction), weight * ~np.isnan(y))
-                for y, prediction in zip(outcomes.values, analysis.outcome.predictions, strict=True)
-            ]
-        ),
-        "observation_loss": np.array(log_loss)[pattern],
-        "outcome_time": _seconds(analysis.outcome, len(folds)),
-        "observation_time": _seconds(analysis.observation, len(folds))[pattern],
-    }
-    return {
+    n_unused = np.array([len(fold.unused) for fold in folds])
+    columns = {
         "repeat": np.array([fold.repeat for fold in folds]),
         "fold": np.array([fold.number for fold in folds]),
-        "n_train": len(weight) - n_test - [len(fold.unused) for fold in folds],
+        "n_train": len(weight) - n_test - n_unused,
         "n_test": n_test,
-        "weight": totals(weight) / weight.sum(),
-        **{name: v[0] if len(outcomes) == 1 else v.T for name, v in by_outcome.items()},
-        "test_indices": np.fromiter((fold.test for fold in folds), object, len(folds)),
+        "weight": _totals(weight, folds) / weight.sum(),
+    }
+
+    by_outcome = [_of_outcome(each, weight, folds) for each in Nuisances.of_each(crossfit)]
+    if len(by_outcome) == 1:
+        columns |= by_outcome[0]
+    else:
+        for name in by_outcome[0]:
+            columns[name] = np.column_stack([each[name] for each in by_outcome])
+
+    columns["test_indices"] = np.fromiter((fold.test for fold in folds), object, len(folds))
+    return columns
+
+
+def fold_means(values: np.ndarray, weight: np.ndarray, folds: Folds) -> np.ndarray:
+    """By fold: the weighted mean of its test rows, or NaN if they have no weight."""
+    with np.errstate(invalid="ignore"):
+        return _totals(values * weight, folds) / _totals(weight, folds)
+
+
+def _totals(values: np.ndarray, folds: Folds) -> np.ndarray:
+    """By fold: the sum over its test rows of values by row, or by repeat and row."""
+    by_repeat = np.broadcast_to(values, (folds.n_repeats, values.shape[-1]))
+    return np.array([by_repeat[fold.repeat].take(fold.test).sum() for fold in folds])
+
+
+def _of_outcome(nuisances: Nuisances, weight: np.ndarray, folds: Folds) -> dict[str, np.ndarray]:
+    observed = nuisances.observed
+    return {
+        "n_test_observed": _totals(observed, folds),
+        "estimate": fold_means(nuisances.contributions(), weight, folds),
+        "outcome_loss": fold_means(nuisances.residuals() ** 2, weight * observed, folds),
+        "observation_loss": fold_means(log_losses(observed, nuisances.probability), weight, folds),
+        "outcome_time": _seconds(nuisances.outcome_model, folds),
+        "observation_time": _seconds(nuisances.observation_model, folds),
     }
 
 
-def _seconds(held_out: HeldOut, n_folds: int) -> np.ndarray:
-    return np.array([[fit.seconds for fit in fits] or [0.0] * n_folds for fits in held_out.fits])
+def _seconds(held_out: HeldOut, folds: Folds) -> np.ndarray:
+    if not held_out.fits:
+        return np.zeros(len(folds))
+    return np.array([fit.seconds for fit in held_out.fits])

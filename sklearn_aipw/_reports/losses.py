@@ -1,43 +1,63 @@
 """Held-out losses: squared error for the outcome, log loss for its observation."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sklearn_aipw._targets.analysis import Analysis
+from sklearn_aipw._crossfit.crossfit import CrossFit
+from sklearn_aipw._targets.nuisances import Nuisances, observation_task
+
+# Keeps the loss of a confident mistake finite.
+_LEAST_PROBABILITY = 1e-15
 
 
-def squared_errors(y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    """Zero where the outcome was not observed."""
-    return np.where(np.isnan(y), 0, y - prediction) ** 2
+class Loss(NamedTuple):
+    """A learner's mean loss, and that of the best constant prediction."""
+
+    learner: float
+    constant: float
+
+    @property
+    def relative(self) -> float:
+        """The first over the second, which is free of the outcome's units."""
+        if self.constant > 0:
+            return self.learner / self.constant
+        return 0.0
 
 
-def log_losses(observed: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    return -np.log(np.maximum(np.where(observed, probability, 1 - probability), 1e-15))
+def log_losses(observed: np.ndarray, probability: np.ndarray | float) -> np.ndarray:
+    """``-log`` of the probability given to what happened."""
+    of_what_happened = np.where(observed, probability, 1 - probability)
+    return -np.log(np.maximum(of_what_happened, _LEAST_PROBABILITY))
 
 
-def outcome_loss(analysis: Analysis, outcome: int, reweighted: bool = False) -> tuple[float, float]:
-    """The learner's loss and the best constant's, on the observed rows or reweighted to all."""
-    y, prediction, inverse = analysis.parts(outcome)
-    weight = analysis.sample.design.weight * (inverse.mean(axis=0) if reweighted else ~np.isnan(y))
-    centred = np.nan_to_num(y - np.nanmin(y))
-    constant = (centred - np.average(centred, weights=weight)) ** 2
-    learner = squared_errors(y, prediction).mean(axis=0)
-    return float(np.average(learner, weights=weight)), float(np.average(constant, weights=weight))
+def outcome_loss(crossfit: CrossFit, outcome: int, reweighted: bool = False) -> Loss:
+    """On the observed rows, or on those reweighted by ``1 / pi`` to stand for everyone."""
+    design = crossfit.sample.design
+    nuisances = Nuisances.of(crossfit, outcome)
+    counts = nuisances.observed
+    if reweighted:
+        counts = nuisances.inverse.mean(axis=0)
+
+    # Measured from an observed value, a constant outcome has a loss of exactly zero.
+    y = np.where(nuisances.observed, nuisances.y - np.nanmin(nuisances.y), 0)
+    of_constant = (y - design.mean(y, times=counts)) ** 2
+    of_learner = np.mean(nuisances.residuals() ** 2, axis=0)
+    return Loss(design.mean(of_learner, times=counts), design.mean(of_constant, times=counts))
 
 
-def observation_loss(analysis: Analysis, pattern: int) -> tuple[float, float]:
-    """The learner's loss and the best constant's."""
-    observed, weight = analysis.outcomes.observed[pattern], analysis.sample.design.weight
-    learner = log_losses(observed, analysis.observation.predictions[pattern]).mean(axis=0)
-    constant = log_losses(observed, np.average(observed, weights=weight))
-    return float(np.average(learner, weights=weight)), float(np.average(constant, weights=weight))
+def observation_loss(crossfit: CrossFit, pattern: int) -> Loss:
+    design = crossfit.sample.design
+    observed = crossfit.sample.outcomes.observed[pattern]
+    probability = crossfit[observation_task(pattern)].values
+    of_learner = log_losses(observed, probability).mean(axis=0)
+    of_constant = log_losses(observed, design.mean(observed))
+    return Loss(design.mean(of_learner), design.mean(of_constant))
 
 
-def relative_loss(analysis: Analysis) -> float:
-    """Each learner's loss over a constant's, so that the outcome's units do not matter, summed."""
-    outcomes = analysis.outcomes
-    by_learner = (
-        [outcome_loss(analysis, j) for j in range(len(outcomes))],
-        [observation_loss(analysis, p) for p in range(len(outcomes.observed))],
-    )
-    ratios = ([loss / base if base > 0 else 0 for loss, base in pairs] for pairs in by_learner)
-    return float(sum(map(np.mean, ratios)))
+def relative_loss(crossfit: CrossFit) -> float:
+    """The outcome models' mean relative loss, plus the observation models'."""
+    outcomes = crossfit.sample.outcomes
+    of_outcomes = [outcome_loss(crossfit, j).relative for j in range(len(outcomes))]
+    of_patterns = [observation_loss(crossfit, p).relative for p in range(outcomes.n_patterns)]
+    return float(np.mean(of_outcomes) + np.mean(of_patterns))

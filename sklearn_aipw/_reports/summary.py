@@ -5,16 +5,18 @@ from html import escape
 
 import numpy as np
 
-from sklearn_aipw._crossfit.crossfit import HeldOut
+from sklearn_aipw._crossfit.crossfit import CrossFit, HeldOut
 from sklearn_aipw._crossfit.nesting import final_step
 from sklearn_aipw._data.sample import Sample, plural
 from sklearn_aipw._reports.diagnostics import Diagnostics
-from sklearn_aipw._reports.report import Report
-from sklearn_aipw._results.means import label_text
-from sklearn_aipw._results.tables import Table, as_typed, rounded
-from sklearn_aipw._targets.analysis import Analysis
+from sklearn_aipw._reports.overall import Overall
+from sklearn_aipw._results.means import Means, means_table
+from sklearn_aipw._results.tables import Table, as_typed, label_text, rounded
+from sklearn_aipw._targets.nuisances import Nuisances
 
-_WIDTH, _MOST_OUTCOMES = 88, 6
+_WIDTH = 88
+_MOST_OUTCOMES = 6
+_MOST_UNITS = 3
 _CAVEAT = "None of this verifies that outcomes are missing at random: see sensitivity()."
 
 
@@ -30,75 +32,88 @@ class Summary(str):
         return self.html
 
 
-def summarise(report: Report) -> Summary:
-    analysis, diagnostics = report.analysis, report.diagnostics
-    single = len(diagnostics) == 1
-    parts: list[str | Table] = [
-        f"{_what(analysis)} {_how(analysis)}",
-        analysis.overall._table(_MOST_OUTCOMES),
-        _details(analysis, diagnostics[0]) if single else _overview(analysis, diagnostics),
-        *(f"Warning: {message}" for message in report.warnings),
-        _CAVEAT,
+class _Paragraph(str):
+    def text(self) -> str:
+        return textwrap.fill(self, _WIDTH)
+
+    def html(self) -> str:
+        return as_typed(f"<p>{escape(self)}</p>")
+
+
+def summarise(overall: Overall, diagnostics: list[Diagnostics], warnings: list[str]) -> Summary:
+    if len(diagnostics) == 1:
+        checks = _details(overall, diagnostics[0])
+    else:
+        checks = _overview(overall, diagnostics)
+    parts: list[_Paragraph | Table] = [
+        _Paragraph(f"{_what(overall.crossfit.sample)} {_how(overall.crossfit)}"),
+        means_table(Means(overall.influence), _MOST_OUTCOMES),
+        checks,
+        *(_Paragraph(f"Warning: {message}") for message in warnings),
+        _Paragraph(_CAVEAT),
     ]
-    summary = Summary(
-        "\n\n".join(p.text() if isinstance(p, Table) else textwrap.fill(p, _WIDTH) for p in parts)
-    )
-    summary.html = "".join(
-        p.html() if isinstance(p, Table) else as_typed(f"<p>{escape(p)}</p>") for p in parts
-    )
+    summary = Summary("\n\n".join(part.text() for part in parts))
+    summary.html = "".join(part.html() for part in parts)
     return summary
 
 
-def _what(analysis: Analysis) -> str:
-    sample, outcomes = analysis.sample, analysis.outcomes
-    subject = (
-        f"mean of {outcomes.names[0]}"
-        if len(outcomes) == 1
-        else f"means of {len(outcomes):,} outcomes"
-    )
-    rows, people = f"{sample.n_rows:,} rows", f"{len(sample.people):,} people"
+def _what(sample: Sample) -> str:
+    subject = f"means of {len(sample.outcomes):,} outcomes"
+    if len(sample.outcomes) == 1:
+        subject = f"mean of {sample.outcomes.names[0]}"
+
+    over = f"{sample.n_rows:,} rows"
+    people = f"{len(sample.people):,} people"
     if sample.average == "person":
-        over = f"{people} ({rows})"
-    else:
-        over = rows if sample.person_noun == "row" else f"{rows} (of {people})"
-    counting = (
-        "weighted by sample_weight" if sample.weighted else f"each {sample.average} counting once"
-    )
+        over = f"{people} ({over})"
+    elif sample.person_noun == "person":
+        over = f"{over} (of {people})"
+
+    counting = f"each {sample.average} counting once"
+    if sample.weighted:
+        counting = "weighted by sample_weight"
     return f"AIPW {subject} over {over}, {counting}."
 
 
-def _how(analysis: Analysis) -> str:
-    sample, last = analysis.sample, analysis.folds[-1]
-    repeats = f", repeated {last.repeat + 1} times," if last.repeat else ""
-    units = f"{sample.unit_noun}{_nesting(sample)}"
-    return f"The {last.number + 1} folds{repeats} and the variance are by {units}."
+def _how(crossfit: CrossFit) -> str:
+    sample = crossfit.sample
+    folds = f"{crossfit.folds.n_per_repeat} folds"
+    if crossfit.folds.n_repeats > 1:
+        folds += f", repeated {crossfit.folds.n_repeats} times,"
 
-
-def _nesting(sample: Sample) -> str:
-    counts = [f"{len(sample.units):,} clusters"] if sample.unit_noun == "cluster" else []
+    counts = []
+    if sample.unit_noun == "cluster":
+        counts.append(f"{len(sample.units):,} clusters")
     if sample.design.stratum is not None:
         counts.append(f"{sample.design.stratum.max() + 1:,} strata")
-    return f" ({' in '.join(counts)})" if counts else ""
+    units = sample.unit_noun
+    if counts:
+        units += f" ({' in '.join(counts)})"
+    return f"The {folds} and the variance are by {units}."
 
 
-def _details(analysis: Analysis, d: Diagnostics) -> Table:
-    sample, error = analysis.sample, analysis.overall.standard_error[0]
-    others = {k.replace("_", " "): rounded(v, error) for k, v in d.estimates.items() if k != "aipw"}
+def _details(overall: Overall, d: Diagnostics) -> Table:
+    """For an only outcome: a line on each topic."""
+    sample = overall.crossfit.sample
+    nuisances = Nuisances.of(overall.crossfit, 0)
+    error = overall.influence.standard_error[0]
+    share_observed = d.n_observed / sample.n_rows
+    largest_gap = np.abs(d.calibration["observed"] - d.calibration["predicted"]).max()
     ranges = {"observed": d.probability_range_observed, "missing": d.probability_range_missing}
-    influential = list(d.most_influential.items())[:3]
-    spread = {"folds": d.fold_estimates, "repeats": d.repeat_estimates}
-    gap = np.abs(d.calibration["observed"] - d.calibration["predicted"]).max()
-    losses = (
-        _ratio(d.outcome_loss, d.outcome_loss_constant),
-        _ratio(d.reweighted_outcome_loss, d.reweighted_outcome_loss_constant),
-        _ratio(d.observation_loss, d.observation_loss_constant),
-    )
-    rows = {
-        "Observed": [
-            f"{d.n_observed:,} of {sample.n_rows:,} rows ({d.n_observed / sample.n_rows:.1%})"
+    spreads = {"folds": d.fold_estimates, "repeats": d.repeat_estimates}
+
+    topics = {
+        "Observed": [f"{d.n_observed:,} of {sample.n_rows:,} rows ({share_observed:.1%})"],
+        "Other estimates": [
+            f"{name.replace('_', ' ')} {rounded(estimate, error)}"
+            for name, estimate in d.estimates.items()
+            if name != "aipw"
         ],
-        "Other estimates": [f"{name} {value}" for name, value in others.items()],
-        "Probabilities": [f"{a:.3g} to {b:.3g} if {k}" for k, (a, b) in ranges.items() if a >= 0],
+        "Probabilities": [
+            f"{least:.3g} to {greatest:.3g} if {which}"
+            for which, (least, greatest) in ranges.items()
+            if not np.isnan(least)
+        ],
         "Weights 1 / pi": [
             f"at most {max(d.largest_weights.values()):,.1f}",
             f"effective sample size {d.effective_sample_size:,.0f} {plural(sample.person_noun)}",
@@ -109,58 +124,52 @@ def _details(analysis: Analysis, d: Diagnostics) -> Table:
         ],
         "Calibration": [
             f"mean R / pi {d.mean_inverse_probability:.3f} (z {d.mean_inverse_probability_z:.1f})",
-            f"largest gap in a decile {gap:.3f}",
+            f"largest gap in a decile {largest_gap:.3f}",
         ],
         "Outcome model": [
-            _name(analysis.outcome),
-            f"loss {losses[0]} of a constant's",
-            f"{losses[1]} reweighted",
+            _name(nuisances.outcome_model),
+            f"loss {_ratio(d.outcome_loss, d.outcome_loss_constant)} of a constant's",
+            f"{_ratio(d.reweighted_outcome_loss, d.reweighted_outcome_loss_constant)} reweighted",
         ],
-        "Observation model": [_name(analysis.observation), f"loss {losses[2]} of a constant's"],
+        "Observation model": [
+            _name(nuisances.observation_model),
+            f"loss {_ratio(d.observation_loss, d.observation_loss_constant)} of a constant's",
+        ],
         "Share of variance": [
-            f"{sample.unit_noun} {label_text(k)}: {v:.1%}" for k, v in influential
+            f"{sample.unit_noun} {label_text(unit)}: {share:.1%}"
+            for unit, share in list(d.most_influential.items())[:_MOST_UNITS]
         ],
         "Spread": [
-            f"{rounded(np.nanmin(v), error)} to {rounded(np.nanmax(v), error)} over {k}"
-            for k, v in spread.items()
-            if len(v) > 1
+            f"{rounded(np.nanmin(each), error)} to {rounded(np.nanmax(each), error)} over {what}"
+            for what, each in spreads.items()
+            if len(each) > 1
         ],
     }
-    return Table([(title, "; ".join(facts)) for title, facts in rows.items()])
+    return Table([(topic, "; ".join(phrases)) for topic, phrases in topics.items()])
 
 
-def _overview(analysis: Analysis, diagnostics: list[Diagnostics]) -> Table:
+def _overview(overall: Overall, diagnostics: list[Diagnostics]) -> Table:
+    """For several outcomes: a line on each of the first few."""
+    names = overall.crossfit.sample.outcomes.names
+    errors = overall.influence.standard_error
     rows = [
-        [
-            label_text(name),
-            f"{d.n_observed:,}",
-            f"{d.effective_sample_size:,.0f}",
-            rounded(d.estimates["complete_case"], error),
-            f"{max(d.largest_weights.values()):,.1f}",
-            f"{d.mean_inverse_probability:.3f}",
-            _ratio(d.outcome_loss, d.outcome_loss_constant),
-        ]
-        for name, error, d in zip(
-            analysis.outcomes.names[:_MOST_OUTCOMES],
-            analysis.overall.standard_error,
-            diagnostics,
-            strict=False,
-        )
+        {
+            "outcome": label_text(names[outcome]),
+            "observed": f"{d.n_observed:,}",
+            "effective": f"{d.effective_sample_size:,.0f}",
+            "complete case": rounded(d.estimates["complete_case"], errors[outcome]),
+            "max 1/pi": f"{max(d.largest_weights.values()):,.1f}",
+            "mean R/pi": f"{d.mean_inverse_probability:.3f}",
+            "rel. loss": _ratio(d.outcome_loss, d.outcome_loss_constant),
+        }
+        for outcome, d in enumerate(diagnostics[:_MOST_OUTCOMES])
     ]
-    header = [
-        "outcome",
-        "observed",
-        "effective",
-        "complete case",
-        "max 1/pi",
-        "mean R/pi",
-        "rel. loss",
-    ]
-    return Table(rows, header)
+    return Table([list(row.values()) for row in rows], header=list(rows[0]))
 
 
 def _name(held_out: HeldOut) -> str:
-    names = [type(final_step(fit.model)).__name__ for fit in held_out.fits[0]]
+    """The commonest kind of learner over the folds."""
+    names = [type(final_step(fit.model)).__name__ for fit in held_out.fits]
     return max(names, key=names.count, default="known by design")
 
 

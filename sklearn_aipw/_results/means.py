@@ -2,19 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_aipw._data.messages import listed
 from sklearn_aipw._data.parameters import check_choice, check_confidence_level
-from sklearn_aipw._results.tables import Table, estimate_cells
-from sklearn_aipw._stats.intervals import Shape, auto_interval, max_t_alpha, sidak_alpha, t_interval
-from sklearn_aipw._stats.variance import Estimates
+from sklearn_aipw._results.contrasts import formula, read_terms
+from sklearn_aipw._results.tables import Table, estimate_cells, label_text
+from sklearn_aipw._stats.influence import Axis, Influence
+from sklearn_aipw._stats.simultaneous import max_t_alpha, sidak_alpha
 
-MOST_IN_COVARIANCE = 10_000
-_MOST_SIMULATED = 300
+MOST_IN_COVARIANCE = 10_000  # which is 800 MB
+_MOST_SIMULATED = 300  # past which simulating the largest statistic takes over a second
+_MOST_SHOWN = 20
 
 
 class Interval(NamedTuple):
@@ -52,30 +52,25 @@ class Means:
     array([0.4])
     """
 
-    def __init__(
-        self,
-        estimates: Estimates,
-        labels: list[Hashable],
-        label_names: list[str],
-        facts: dict[str, np.ndarray],
-    ) -> None:
-        self._estimates, self._facts = estimates, facts
-        self.labels, self.label_names = labels, label_names
+    def __init__(self, influence: Influence) -> None:
+        self._influence = influence
+        self.labels: list[Hashable] = influence.labels
+        self.label_names = [axis.name for axis in influence.axes]
 
     @property
     def estimate(self) -> np.ndarray:
         """The means. NaN marks a subgroup with no observed outcome."""
-        return self._estimates.estimate
+        return self._influence.estimate.copy()
 
     @property
     def standard_error(self) -> np.ndarray:
         """Their standard errors. NaN marks a subgroup of one person or cluster too."""
-        return np.sqrt(self._estimates.variance)
+        return self._influence.standard_error
 
     @property
     def degrees_of_freedom(self) -> np.ndarray:
         """Each mean's own degrees of freedom."""
-        return self._estimates.degrees_of_freedom.copy()
+        return self._influence.estimates.degrees_of_freedom.copy()
 
     @cached_property
     def covariance(self) -> np.ndarray:
@@ -85,7 +80,7 @@ class Means:
                 f"A covariance matrix of {len(self):,} means is past the limit of "
                 f"{MOST_IN_COVARIANCE:,}. standard_error and contrast have no such limit."
             )
-        return self._estimates.covariance
+        return self._influence.estimates.covariance
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,11 +112,7 @@ class Means:
             alpha = sidak_alpha(alpha, len(self))
         elif simultaneous:
             alpha = max_t_alpha(alpha, self.covariance)
-        basics = self.estimate, self.standard_error, self.degrees_of_freedom, alpha
-        if method == "t":
-            return Interval(*t_interval(*basics))
-        shape = Shape(self._estimates.skewness, **self._facts)
-        return Interval(*auto_interval(*basics, shape))
+        return Interval(*self._influence.interval(alpha, method))
 
     def contrast(self, coefficients: Mapping[Any, float]) -> "Means":
         """Return a linear combination of these means, such as a difference.
@@ -136,13 +127,12 @@ class Means:
         Means
             One mean, with its own standard error and degrees of freedom.
         """
-        terms = self._read_terms(coefficients)
-        results = np.array([self._positions[label] for label in terms])
-        estimates = self._estimates.contrast(results, np.array([*terms.values()], dtype=float))
-        facts = {name: values[results].min(keepdims=True) for name, values in self._facts.items()}
-        if [*terms.values()] != [1]:  # no longer a proportion
-            facts["lowest"] = facts["highest"] = np.array([np.nan])
-        return Means(estimates, [formula(terms)], ["contrast"], facts)
+        position = {label: k for k, label in enumerate(self.labels)}
+        terms = read_terms(coefficients, self.labels)
+        by_result = np.zeros((1, len(self)))
+        for label, coefficient in terms.items():
+            by_result[0, position[label]] = coefficient
+        return Means(self._influence.combine(by_result, Axis("contrast", [formula(terms)])))
 
     def to_frame(
         self, confidence_level: float = 0.95, *, method: str = "auto", simultaneous: bool = False
@@ -165,64 +155,36 @@ class Means:
             index = pd.MultiIndex.from_tuples(self.labels, names=self.label_names)
         else:
             index = pd.Index(self.labels, name=self.label_names[0], tupleize_cols=False)
-        columns = {
-            n: getattr(self, n) for n in ("estimate", "standard_error", "degrees_of_freedom")
-        }
-        interval = self.confidence_interval(
+        low, high = self.confidence_interval(
             confidence_level, method=method, simultaneous=simultaneous
         )
-        return pd.DataFrame(columns | interval._asdict(), index=index)
+        columns = {
+            "estimate": self.estimate,
+            "standard_error": self.standard_error,
+            "degrees_of_freedom": self.degrees_of_freedom,
+            "low": low,
+            "high": high,
+        }
+        return pd.DataFrame(columns, index=index)
 
     def __repr__(self) -> str:
-        return self._table().text()
+        return means_table(self).text()
 
     def _repr_html_(self) -> str:
-        return self._table().html()
-
-    def _table(self, most: int = 20) -> Table:
-        columns = self.estimate, self.standard_error, *self.confidence_interval()
-        rows = [
-            [label_text(label), *estimate_cells(*numbers), f"{degrees:,.1f}"]
-            for label, degrees, *numbers in zip(
-                self.labels[:most], self.degrees_of_freedom, *columns, strict=False
-            )
-        ]
-        if len(self) > most:
-            rows.append([f"and {len(self) - most:,} more", "", "", "", ""])
-        header = [", ".join(self.label_names), "estimate", "std. error", "95% interval", "df"]
-        return Table(rows, header)
-
-    @cached_property
-    def _positions(self) -> dict[Hashable, int]:
-        return {label: position for position, label in enumerate(self.labels)}
-
-    def _read_terms(self, coefficients: Mapping[Any, float]) -> dict[Any, float]:
-        if not hasattr(coefficients, "items"):
-            raise TypeError(
-                f"A contrast is a dict from label to coefficient; got {coefficients!r}."
-            )
-        given = dict(coefficients.items())
-        if unknown := [label for label in given if label not in self._positions]:
-            raise ValueError(
-                f"The contrast names {listed(unknown)}, but the labels are "
-                f"{listed(self.labels, 10)}."
-            )
-        if not all(isinstance(c, Real) and np.isfinite(c) for c in given.values()) or not any(
-            given.values()
-        ):
-            raise ValueError(f"A contrast needs finite coefficients, not all zero; got {given}.")
-        return {label: c for label, c in given.items() if c}
+        return means_table(self).html()
 
 
-def label_text(label: object) -> str:
-    if isinstance(label, tuple):
-        return ", ".join(map(label_text, label))
-    return f"{label:.10g}" if isinstance(label, float) else str(label)
-
-
-def formula(terms: Mapping[Any, float]) -> str:
-    text = ""
-    for label, c in terms.items():
-        name = f"({label_text(label)})" if isinstance(label, tuple | Real) else label_text(label)
-        text += (" - " if c < 0 else " + ") + (name if abs(c) == 1 else f"{abs(c):g} * {name}")
-    return text.removeprefix(" + ").strip()
+def means_table(means: Means, most: int = _MOST_SHOWN) -> Table:
+    """The first few means, with their 95% intervals."""
+    estimate = means.estimate
+    error = means.standard_error
+    degrees = means.degrees_of_freedom
+    low, high = means.confidence_interval()
+    rows = []
+    for k, label in enumerate(means.labels[:most]):
+        numbers = estimate_cells(estimate[k], error[k], low[k], high[k])
+        rows.append([label_text(label), *numbers, f"{degrees[k]:,.1f}"])
+    if len(means) > most:
+        rows.append([f"and {len(means) - most:,} more", "", "", "", ""])
+    header = [", ".join(means.label_names), "estimate", "std. error", "95% interval", "df"]
+    return Table(rows, header)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+_MOST_DECIMALS = 8  # past which a number is easier to read with an exponent
+_DIGITS_IN_A_FLOAT = 15
+
 
 @dataclass(frozen=True)
 class Table:
@@ -14,22 +17,35 @@ class Table:
     header: Sequence[str] = ()
 
     def text(self) -> str:
-        rows = [self.header, *self.rows] if self.header else self.rows
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        pad = str.rjust if self.header else str.ljust
-        lines = ("  ".join([row[0].ljust(first), *map(pad, row[1:], widths)]) for row in rows)
-        return "\n".join(line.rstrip() for line in lines)
+        rows = list(self.rows)
+        if self.header:
+            rows.insert(0, self.header)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = []
+        for row in rows:
+            cells = [self._padded(cell, k, widths[k]) for k, cell in enumerate(row)]
+            lines.append("  ".join(cells).rstrip())
+        return "\n".join(lines)
 
     def html(self) -> str:
-        header = f"<thead>{self._html_row(self.header, 'th')}</thead>" if self.header else ""
+        header = ""
+        if self.header:
+            header = f"<thead>{self._html_row(self.header, 'th')}</thead>"
         body = "".join(self._html_row(row, "td") for row in self.rows)
         return as_typed(f'<table style="margin:.7em 0">{header}<tbody>{body}</tbody></table>')
 
+    def _side(self, column: int) -> str:
+        return "right" if self.header and column > 0 else "left"
+
+    def _padded(self, cell: str, column: int, width: int) -> str:
+        if self._side(column) == "right":
+            return cell.rjust(width)
+        return cell.ljust(width)
+
     def _html_row(self, row: Sequence[str], tag: str) -> str:
-        sides = ["left", *["right" if self.header else "left"] * (len(row) - 1)]
         cells = (
-            f'<{tag} style="text-align:{side};padding:.1em .6em">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, row, strict=True)
+            f'<{tag} style="text-align:{self._side(k)};padding:.1em .6em">{escape(cell)}</{tag}>'
+            for k, cell in enumerate(row)
         )
         return f"<tr>{''.join(cells)}</tr>"
 
@@ -39,17 +55,27 @@ def as_typed(html: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 
+def label_text(label: object) -> str:
+    """A result's label as a reader would write it."""
+    if isinstance(label, tuple):
+        return ", ".join(map(label_text, label))
+    if isinstance(label, float):
+        return f"{label:.10g}"
+    return str(label)
+
+
 def rounded(value: float, standard_error: float) -> str:
     """A value down to the third digit of its standard error."""
     if not (standard_error > 0 and math.isfinite(value)):
         return f"{value:.6g}"
     decimals = 2 - math.floor(math.log10(standard_error))
-    if decimals <= 8:
+    if decimals <= _MOST_DECIMALS:
         return f"{value:,.{max(decimals, 0)}f}"
-    digits = math.floor(math.log10(max(abs(value), standard_error))) + decimals
-    return f"{value:.{min(digits, 15)}e}"
+    exponent = math.floor(math.log10(max(abs(value), standard_error)))
+    return f"{value:.{min(exponent + decimals, _DIGITS_IN_A_FLOAT)}e}"
 
 
 def estimate_cells(estimate: float, standard_error: float, low: float, high: float) -> list[str]:
-    numbers = [rounded(value, standard_error) for value in (estimate, standard_error, low, high)]
-    return [*numbers[:2], " to ".join(numbers[2:])]
+    """The estimate, its standard error and its interval."""
+    interval = f"{rounded(low, standard_error)} to {rounded(high, standard_error)}"
+    return [rounded(estimate, standard_error), rounded(standard_error, standard_error), interval]

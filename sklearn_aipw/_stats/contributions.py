@@ -1,57 +1,62 @@
-"""What each row contributes to a mean. `y` is NaN where it was not observed."""
+"""What each row contributes to a mean.
+
+Throughout, ``R`` says whether the outcome ``Y`` was observed, ``m`` predicts ``Y`` and ``pi``
+predicts ``R``. Where `observed` is false, the value of `y` is never used.
+"""
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
-from scipy.special import expit
+
+# Stands in for a floor of zero, so that an unobserved row with probability 0 gives 0 and not 0 / 0.
+_TINY = 1e-300
 
 
 def inverse_probability(observed: np.ndarray, probability: np.ndarray, floor: float) -> np.ndarray:
     """``R / max(pi, floor)``, which is zero on unobserved rows whatever their probability."""
-    return observed / np.maximum(probability, max(floor, 1e-300))
+    return observed / np.maximum(probability, max(floor, _TINY))
 
 
-def contributions(y: np.ndarray, prediction: np.ndarray, inverse: np.ndarray) -> np.ndarray:
-    """``m + R (Y - m) / pi``, arranged to be exactly ``Y`` where ``pi`` is 1."""
-    filled = np.where(np.isnan(y), prediction, y)
+def residuals(y: np.ndarray, observed: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """``R (Y - m)``."""
+    return np.where(observed, y - prediction, 0)
+
+
+def contributions(
+    y: np.ndarray, observed: np.ndarray, prediction: np.ndarray, inverse: np.ndarray
+) -> np.ndarray:
+    """``m + R (Y - m) / pi``, arranged to be exactly ``Y`` where ``pi`` is 1.
+
+    References
+    ----------
+    Robins, Rotnitzky and Zhao (1994). Estimation of regression coefficients when some regressors
+    are not always observed. Journal of the American Statistical Association 89, 846-866.
+    """
+    filled = np.where(observed, y, prediction)
     return filled + (inverse - 1) * (filled - prediction)
 
 
-class LogOddsShift:
-    """The change in contributions when the log-odds of the unobserved 0/1 outcomes move by d.
+def change_under_log_odds_shift(
+    y: np.ndarray,
+    observed: np.ndarray,
+    prediction: np.ndarray,
+    inverse: np.ndarray,
+    shift: float | np.ndarray,
+) -> np.ndarray:
+    """The change in contributions when the log-odds of the unobserved 0/1 outcomes move by `shift`.
 
-    The target is ``E[R Y + (1 - R) f(m)]`` with ``f(m) = expit(logit(m) + d)``. Its influence
+    The target is ``E[R Y + (1 - R) f(m)]`` with ``f(m) = expit(logit(m) + shift)``. Its influence
     function is ``R Y + (1 - R) f(m) + (R / pi - R) f'(m) (Y - m)``, whose last term cancels the
-    first-order effect of an error in ``m``. At ``d = 0`` this is the ordinary contribution.
+    first-order effect of an error in ``m``. With no shift, this is the ordinary contribution.
+
+    References
+    ----------
+    Scharfstein, Rotnitzky and Robins (1999). Adjusting for nonignorable drop-out using
+    semiparametric nonresponse models. Journal of the American Statistical Association 94,
+    1096-1120.
     """
-
-    def __init__(self, y: np.ndarray, prediction: np.ndarray, inverse: np.ndarray) -> None:
-        missing = np.isnan(y)
-        self._risk = np.clip(prediction, 0, 1)
-        self._complement = 1 - self._risk
-        self._missing_spread = missing * self._risk * self._complement
-        self._correction = np.where(missing, 0, (inverse - 1) * (y - prediction))
-
-    def __call__(self, shift: float | np.ndarray) -> np.ndarray:
-        odds_ratio = np.exp(shift)
-        scale = 1 / (self._complement + self._risk * odds_ratio)
-        change = self._missing_spread * (odds_ratio - 1) + self._correction * (odds_ratio * scale)
-        return change * scale - self._correction
-
-
-def spanning_shifts(shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few of the log-odds shifts, and the mixtures of their changes that give every other's.
-
-    The change is so smooth in the shift that about fifteen columns of contributions stand for
-    any number between -2 and 2, to nine digits.
-    """
-    reach = np.abs(shifts).max() + 10
-    risk = np.tile(np.r_[0, expit(np.linspace(-reach, reach, 400)), 1], 2)
-    y = np.r_[np.full(len(risk) // 2, np.nan), risk[len(risk) // 2 :] + 1]
-    change = LogOddsShift(y, risk, np.full_like(y, 2))(shifts[:, None]).T
-    size = np.maximum(np.abs(change).max(axis=0), 1)
-    triangle, order = qr(change / size, mode="r", pivoting=True)
-    rank = max(1, int(np.sum(np.abs(np.diag(triangle)) > 1e-9)))
-    kept, mixing = order[:rank], np.zeros((len(shifts), rank))
-    if triangle[0, 0]:
-        mixing[order] = solve_triangular(triangle[:rank, :rank], triangle[:rank]).T
-    return shifts[kept], mixing * size[:, None] / size[kept]
+    risk = np.clip(prediction, 0, 1)
+    odds_ratio = np.exp(shift)
+    normaliser = (1 - risk) + risk * odds_ratio
+    shifted_risk = risk * odds_ratio / normaliser  # f(m)
+    slope = odds_ratio / normaliser**2  # f'(m)
+    augmentation = (inverse - 1) * (y - prediction)
+    return np.where(observed, (slope - 1) * augmentation, shifted_risk - risk)

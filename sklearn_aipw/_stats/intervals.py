@@ -1,80 +1,123 @@
-"""Confidence intervals. Every argument has one entry per result; `alpha` is 1 minus the level."""
+"""Confidence intervals. Arrays have one entry for each result; `alpha` is 1 minus the level."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
+Ends = tuple[np.ndarray, np.ndarray]
 
-@dataclass(frozen=True)
-class Shape:
-    """What is known of each result's distribution beyond its variance."""
-
-    skewness: np.ndarray  # sum(U**3) / sum(U**2)**1.5 over the units' scores U
-    n_effective: np.ndarray  # Kish's size of the observed units under the weights w / pi
-    lowest: np.ndarray  # for a proportion, the outcome's two values; otherwise NaN
-    highest: np.ndarray
-    one_valued: np.ndarray  # the observed outcomes behind this result are all the same
+# The samples that miss are those that lack the tail, and they understate the skew.
+_SKEW_MULTIPLE = 2
+# The samples that hold an outlier overstate it, and their intervals are wide already.
+_LARGEST_SKEW = 0.3
 
 
 def t_interval(
     estimate: np.ndarray, standard_error: np.ndarray, degrees: np.ndarray, alpha: float
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Ends:
     """The plain symmetric interval."""
     margin = -stdtrit(degrees, alpha / 2) * standard_error
     return estimate - margin, estimate + margin
 
 
-def auto_interval(
-    estimate: np.ndarray,
-    standard_error: np.ndarray,
-    degrees: np.ndarray,
-    alpha: float,
-    shape: Shape,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The t interval widened on its skewed side, or Wilson's interval for a proportion.
+@dataclass(frozen=True)
+class IntervalRule:
+    """The automatic interval, and what it needs to know of each result beyond its scores."""
 
-    Both allow for few observed units, which leave the variance uncertain and the learners noisy.
+    n_effective: np.ndarray  # Kish's number of observed units, under the weights w / pi
+    lowest: np.ndarray  # for a proportion, the outcome's two values; otherwise NaN
+    highest: np.ndarray
+    one_valued: np.ndarray  # the observed outcomes behind this result are all the same
+
+    def interval(
+        self,
+        estimate: np.ndarray,
+        standard_error: np.ndarray,
+        degrees: np.ndarray,
+        skewness: np.ndarray,
+        alpha: float,
+    ) -> Ends:
+        """The t interval widened on its skewed side, or Wilson's interval for a proportion."""
+        t = _critical_value(degrees, self.n_effective, alpha)
+        lean = _lean(skewness, alpha)
+        low = estimate - standard_error * (t - np.minimum(lean, 0))
+        high = estimate + standard_error * (t + np.maximum(lean, 0))
+
+        is_proportion = ~np.isnan(self.lowest)
+        wilson_low, wilson_high = self._for_proportions(estimate, standard_error, t)
+        return np.where(is_proportion, wilson_low, low), np.where(is_proportion, wilson_high, high)
+
+    def _for_proportions(
+        self, estimate: np.ndarray, standard_error: np.ndarray, t: np.ndarray
+    ) -> Ends:
+        """Wilson's interval, at the size of the binomial sample that has this standard error.
+
+        With no events the standard error says nothing, and the size is the effective one.
+
+        References
+        ----------
+        Korn and Graubard (1998). Confidence intervals for proportions with small expected number
+        of positive counts estimated from survey data. Survey Methodology 24, 193-201.
+        """
+        width = self.highest - self.lowest
+        p = np.clip((estimate - self.lowest) / width, 0, 1)
+        informative = ~self.one_valued & (p > 0) & (p < 1) & (standard_error > 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            implied_size = p * (1 - p) * (width / standard_error) ** 2
+            size = np.where(informative, implied_size, self.n_effective)
+            low, high = wilson_interval(p, size, t)
+        return self.lowest + width * low, self.lowest + width * high
+
+    def for_functions(self, jacobian: np.ndarray) -> "IntervalRule":
+        """The rule for functions of the results, whose slopes are by function and result.
+
+        Each is as thinly observed as its thinnest term. It is a proportion only if it is one of
+        the results, unchanged.
+        """
+        used = jacobian != 0
+        term = np.argmax(used, axis=1)
+        unchanged = (used.sum(axis=1) == 1) & (jacobian.sum(axis=1) == 1)
+        return IntervalRule(
+            n_effective=np.where(used, self.n_effective, np.inf).min(axis=1),
+            lowest=np.where(unchanged, self.lowest[term], np.nan),
+            highest=np.where(unchanged, self.highest[term], np.nan),
+            one_valued=np.all(~used | self.one_valued, axis=1),
+        )
+
+
+def _critical_value(degrees: np.ndarray, n_effective: np.ndarray, alpha: float) -> np.ndarray:
+    """Student's quantile, allowing for few observed units.
+
+    They leave the variance uncertain, so ``m`` of them give at most ``m - 1`` degrees of freedom.
+    They also leave the learners noisy, for which the factor ``sqrt(1 + 2 / m)`` was set on the
+    simulated studies.
     """
-    n_units = np.fmax(shape.n_effective, 2)
-    t = -stdtrit(np.minimum(degrees, n_units - 1), alpha / 2) * np.sqrt(1 + 2 / n_units)
-    # Cornish and Fisher's term. The samples that miss lack the tail and so understate the skew,
-    # hence the doubling. Those that hold an outlier are wide already, hence the cap.
-    lean = np.clip(2 * shape.skewness, -0.3, 0.3) * (2 * ndtri(alpha / 2) ** 2 + 1) / 6
-    low = estimate - standard_error * (t - np.minimum(lean, 0))
-    high = estimate + standard_error * (t + np.maximum(lean, 0))
-
-    width = shape.highest - shape.lowest
-    p = np.clip((estimate - shape.lowest) / width, 0, 1)
-    informative = ~shape.one_valued & (p > 0) & (p < 1) & (standard_error > 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        size = np.where(informative, p * (1 - p) * (width / standard_error) ** 2, shape.n_effective)
-        wilson = [shape.lowest + width * end for end in _wilson(p, size, t)]
-    plain = np.isnan(width)
-    return np.where(plain, low, wilson[0]), np.where(plain, high, wilson[1])
+    m = np.fmax(n_effective, 2)
+    student = -stdtrit(np.minimum(degrees, m - 1), alpha / 2)
+    return student * np.sqrt(1 + 2 / m)
 
 
-def _wilson(p: np.ndarray, size: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre = p * size + t**2 / 2
-    margin = t * np.sqrt(p * (1 - p) * size + t**2 / 4)
-    low, high = np.clip([centre - margin, centre + margin] / (size + t**2), 0, 1)
-    return low, high
+def _lean(skewness: np.ndarray, alpha: float) -> np.ndarray:
+    """How far skew moves a quantile of the t statistic: ``g (2 z**2 + 1) / 6`` standard errors.
+
+    References
+    ----------
+    Hall (1992). The Bootstrap and Edgeworth Expansion. Springer.
+    """
+    g = np.clip(_SKEW_MULTIPLE * skewness, -_LARGEST_SKEW, _LARGEST_SKEW)
+    z = ndtri(alpha / 2)
+    return g * (2 * z**2 + 1) / 6
 
 
-def sidak_alpha(alpha: float, n_results: int) -> float:
-    """The error rate for each result that holds `alpha` for all, whatever their correlation."""
-    return float(-np.expm1(np.log1p(-alpha) / max(n_results, 1)))
+def wilson_interval(p: np.ndarray, size: np.ndarray, t: np.ndarray) -> Ends:
+    """The proportions ``q`` for which ``|p - q| <= t sqrt(q (1 - q) / size)``.
 
-
-def max_t_alpha(alpha: float, covariance: np.ndarray) -> float:
-    """The error rate for each result that holds `alpha` for all, at this correlation."""
-    varying = np.diag(covariance) > 0
-    covariance = covariance[np.ix_(varying, varying)]
-    if len(covariance) < 2:
-        return alpha
-    spread = np.sqrt(np.diag(covariance))
-    values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
-    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-    draws = np.random.default_rng(0).standard_normal((40_000, len(root))) @ root
-    simulated = 2 * ndtr(-np.quantile(np.abs(draws).max(axis=1), 1 - alpha))
-    return float(np.clip(simulated, sidak_alpha(alpha, len(root)), alpha))
+    References
+    ----------
+    Wilson (1927). Probable inference, the law of succession, and statistical inference. Journal of
+    the American Statistical Association 22, 209-212.
+    """
+    centre = (p * size + t**2 / 2) / (size + t**2)
+    margin = t * np.sqrt(p * (1 - p) * size + t**2 / 4) / (size + t**2)
+    return np.clip(centre - margin, 0, 1), np.clip(centre + margin, 0, 1)

@@ -1,169 +1,174 @@
 """The one variance routine: from columns of contributions to means with their uncertainty.
 
-Outcomes, shifts, bounds, subgroups and contrasts all come through `weighted_means`. For each
-outcome it takes a few *base* columns, and a matrix that mixes them into the columns wanted, so a
-hundred shifts cost two columns. Results are ordered by outcome, then mixture, then subgroup.
+Every result comes through `weighted_means`, so none can forget the people, the weights, the strata
+or the repeats. With contributions ``D``, averaged over the repeats, and weights ``w``::
+
+    estimate = sum(w D) / sum(w)
+    U        = inflation * sum(w (D - estimate)) / sum(w), the top sum being over one unit's rows
+    variance = sum(U**2) - what the strata explain + var(the repeats' estimates) / n_repeats
+
+References
+----------
+Binder (1983). On the variances of asymptotically normal estimators from complex surveys.
+International Statistical Review 51, 279-292.
+
+Chernozhukov and others (2018). Double/debiased machine learning for treatment and structural
+parameters. The Econometrics Journal 21, C1-C68.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, kron
 
-from sklearn_aipw._stats.design import Blocks, Cells
-
-_CHUNK = 2**16  # scores mixed at a time: they stay in the processor's cache
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Each independent owner's part in the error of each result."""
-
-    base: np.ndarray  # outcome, base column, pair
-    mixing: np.ndarray  # mixture, base column
-    blocks: Blocks
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return len(self.base), len(self.mixing), self.blocks.n_subgroups
-
-    @cached_property
-    def power_sums(self) -> np.ndarray:
-        """Each result's sums of squares and of cubes."""
-        sums = np.zeros((2, *self.shape))
-        step = max(_CHUNK // (len(self.base) * len(self.mixing)), 256)
-        for subgroup in range(self.blocks.n_subgroups):
-            base = self.base[..., self.blocks.span(subgroup)]
-            for start in range(0, base.shape[-1], step):
-                u = self.mixing @ base[..., start : start + step]
-                sums[..., subgroup] += np.vecdot(u, u), np.vecdot(u * u, u)
-        return sums.reshape(2, -1)
-
-    def cross_products(self) -> np.ndarray:
-        """The sums of products for every two results."""
-        (n_outcomes, _, n_subgroups), blocks = self.shape, self.blocks
-        base = self.base.reshape(-1, self.base.shape[-1])
-        if n_subgroups == 1:
-            products = base @ base.T
-        else:
-            starts = np.r_[0, np.tile(np.diff(blocks.starts), len(base)).cumsum()]
-            table = csr_array((base.ravel(), np.tile(blocks.owner, len(base)), starts))
-            products = (table @ table.T).toarray()
-        mixing = kron(eye_array(n_outcomes), kron(self.mixing, eye_array(n_subgroups)), "csr")
-        return mixing @ (mixing @ products).T
-
-    def combine(self, results: np.ndarray, coefficients: np.ndarray) -> "Scores":
-        """The scores of one linear combination of results."""
-        total = np.zeros(self.blocks.n_owners)
-        for result, coefficient in zip(results, coefficients, strict=True):
-            outcome, mixture, subgroup = np.unravel_index(result, self.shape)
-            span = self.blocks.span(int(subgroup))
-            scores = self.mixing[mixture] @ self.base[outcome, :, span]
-            total[self.blocks.owner[span]] += coefficient * scores
-        return Scores(total[None, None], np.ones((1, 1)), Blocks.whole(len(total)))
-
-    def split_by(self, stratum: np.ndarray) -> tuple["Scores", "Scores"]:
-        """Scores of the strata, whose squares are what strata explain, and those within them."""
-        blocks, position = self.blocks.within(stratum)
-        totals = np.apply_along_axis(lambda scores: np.bincount(position, scores), -1, self.base)
-        between = totals / np.sqrt(np.bincount(stratum)[blocks.owner])
-        within = self.base - (totals / np.bincount(position))[..., position]
-        return replace(self, base=between, blocks=blocks), replace(self, base=within)
+from sklearn_aipw._stats.cells import Cells
+from sklearn_aipw._stats.degrees import degrees_of_combination, degrees_of_means
+from sklearn_aipw._stats.on_demand import Arrays, OnDemand
+from sklearn_aipw._stats.scores import Scores
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """Weighted means. One that cannot be estimated is NaN, and leaves the others alone."""
+    """Results with their scores. One that cannot be estimated is NaN, and leaves the rest alone."""
 
-    by_repeat: np.ndarray  # repeat, result
-    degrees_of_freedom: np.ndarray  # NaN where there is no variance either
+    estimate: np.ndarray  # by result
+    repeat_scores: np.ndarray  # repeat, result: their squares sum to the variance due to the split
+    degrees_of_freedom: np.ndarray  # by result; NaN where there is no variance either
     scores: Scores
     cells: Cells
-
-    @property
-    def estimate(self) -> np.ndarray:
-        return self.by_repeat.mean(axis=0)
+    are_means: bool = True  # of the cells' subgroups in turn, and not functions of such means
 
     @property
     def variance(self) -> np.ndarray:
-        variance = self.scores.power_sums[0] + np.sum(self._split_scores**2, axis=0)
-        if self._strata:
-            variance = np.maximum(variance - self._strata[0].power_sums[0], 0)
+        variance = self.scores.power_sums.squares + np.sum(self.repeat_scores**2, axis=0)
+        if self._split_by_strata:
+            between, _ = self._split_by_strata
+            variance = np.maximum(variance - between.power_sums.squares, 0)
         return np.where(np.isnan(self.degrees_of_freedom), np.nan, variance)
 
     @property
     def covariance(self) -> np.ndarray:
-        covariance = self.scores.cross_products() + self._split_scores.T @ self._split_scores
-        if self._strata:
-            covariance -= self._strata[0].cross_products()
+        covariance = self.scores.cross_products() + self.repeat_scores.T @ self.repeat_scores
+        if self._split_by_strata:
+            between, _ = self._split_by_strata
+            covariance -= between.cross_products()
         unknown = np.isnan(self.degrees_of_freedom)
-        covariance[unknown] = covariance[:, unknown] = np.nan
+        covariance[unknown, :] = np.nan
+        covariance[:, unknown] = np.nan
         return covariance
 
     @property
     def skewness(self) -> np.ndarray:
-        """``sum(U**3) / sum(U**2)**1.5``, within any strata."""
-        squares, cubes = (self._strata[1] if self._strata else self.scores).power_sums
-        return cubes / np.where(squares > 0, squares, 1) ** 1.5
+        """``sum(U**3) / sum(U**2)**1.5``, within any strata: the skewness of the estimate."""
+        scores = self.scores
+        if self._split_by_strata:
+            _, scores = self._split_by_strata
+        sums = scores.power_sums
+        return sums.cubes / np.where(sums.squares > 0, sums.squares, 1) ** 1.5
 
     @cached_property
-    def _strata(self) -> tuple[Scores, Scores] | None:
+    def _split_by_strata(self) -> tuple[Scores, Scores] | None:
         stratum = self.cells.design.stratum
-        return None if stratum is None else self.scores.split_by(stratum)
+        if stratum is None:
+            return None
+        return self.scores.split_by(stratum)
 
-    @property
-    def _split_scores(self) -> np.ndarray:
-        """Scores whose squares sum to ``var(repeat estimates) / n_repeats``."""
-        n_repeats = len(self.by_repeat)
-        return (self.by_repeat - self.estimate) / np.sqrt(max(n_repeats * (n_repeats - 1), 1))
+    def unit_scores(self, result: int) -> np.ndarray:
+        """By unit: the scores of one result."""
+        only_this = np.zeros(len(self.estimate))
+        only_this[result] = 1
+        return self.scores.of_combination(only_this)
 
     def without(self, unknown: np.ndarray) -> "Estimates":
         """The same, with NaN for the marked results."""
         return replace(
             self,
-            by_repeat=np.where(unknown, np.nan, self.by_repeat),
+            estimate=np.where(unknown, np.nan, self.estimate),
             degrees_of_freedom=np.where(unknown, np.nan, self.degrees_of_freedom),
         )
 
-    def contrast(self, results: np.ndarray, coefficients: np.ndarray) -> "Estimates":
-        """The sum of the given results, each times its coefficient."""
-        degrees = self.degrees_of_freedom[results].min()
-        if len(results) > 1 and not np.isnan(degrees):
-            subgroups = (results % self.cells.blocks.n_subgroups).tolist()
-            degrees = self.cells.contrast_degrees_of_freedom(subgroups, coefficients)
+    def linearised(self, estimate: np.ndarray, jacobian: np.ndarray) -> "Estimates":
+        """Functions of these results, given their values and their slopes by function and result.
+
+        This is the delta method: the new scores are the old ones times the slopes.
+        """
         return Estimates(
-            self.by_repeat[:, results] @ coefficients[:, None],
-            np.array([degrees], dtype=float),
-            self.scores.combine(results, coefficients),
-            self.cells,
+            estimate=estimate,
+            repeat_scores=self.repeat_scores @ jacobian.T,
+            degrees_of_freedom=np.array([self._degrees_of(slopes) for slopes in jacobian]),
+            scores=self.scores.combine(jacobian),
+            cells=self.cells,
+            are_means=False,
         )
 
-
-def weighted_means(
-    columns: Iterable[np.ndarray],
-    cells: Cells,
-    n_outcomes: int = 1,
-    mixing: np.ndarray | None = None,
-) -> Estimates:
-    """Means of the columns, each of shape (repeat, row), given outcome by outcome."""
-    mixing = np.ones((1, 1)) if mixing is None else mixing
-    shape = (n_outcomes, mixing.shape[1], -1)
-    base, means = np.empty((shape[0] * shape[1], len(cells.share))), []
-    for scores, column in zip(base, columns, strict=True):
-        mean, scores[:] = _mean_and_scores(column, cells)
-        means.append(mean)
-    by_repeat = mixing @ np.stack(means, axis=1).reshape(len(mean), *shape)
-    degrees = np.tile(cells.degrees_of_freedom, n_outcomes * len(mixing))
-    unit_scores = Scores(base.reshape(shape), mixing, cells.blocks)
-    return Estimates(by_repeat.reshape(len(mean), -1), degrees, unit_scores, cells)
+    def _degrees_of(self, slopes: np.ndarray) -> float:
+        terms = np.flatnonzero(slopes)
+        fewest = float(self.degrees_of_freedom[terms].min(initial=np.inf))
+        if len(terms) < 2 or np.isnan(fewest) or not self.are_means:
+            return fewest
+        subgroups = terms % self.cells.n_subgroups
+        return float(degrees_of_combination(self.cells, subgroups, slopes[terms]))
 
 
-def _mean_and_scores(column: np.ndarray, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-    """One column's mean by repeat and subgroup, and its score by cell."""
-    origin = column[0, np.argmax(cells.row_share)]  # keeps the digits of a far-off outcome
-    parts = np.array([cells.shares_of(repeat - origin) for repeat in column])
+def weighted_means(columns: Arrays, cells: Cells, mixing: np.ndarray | None = None) -> Estimates:
+    """The weighted mean of each column in each subgroup.
+
+    Parameters
+    ----------
+    columns : list of ndarray of shape (n_repeats, n_rows)
+        The contributions.
+    cells : Cells
+        The design and the subgroups.
+    mixing : ndarray of shape (n_mixtures, n_base), default=None
+        Take the columns `n_base` at a time, and give the means of these weighted sums of them.
+
+    Returns
+    -------
+    Estimates
+        In order of column, or of panel and mixture, and then of subgroup.
+    """
+    if mixing is None:
+        mixing = np.ones((1, 1))
+    n_mixtures, n_base = mixing.shape
+    n_panels = len(columns) // n_base
+
+    of_columns = np.stack([_means(column, cells) for column in columns], axis=1)
+    n_repeats = len(of_columns)
+    of_panels = of_columns.reshape(n_repeats, n_panels, n_base, cells.n_subgroups)
+    by_repeat = (mixing @ of_panels).reshape(n_repeats, -1)
+    estimate = by_repeat.mean(axis=0)
+
+    panels = OnDemand(partial(_panel_of_scores, columns, n_base, cells), n_panels)
+    return Estimates(
+        estimate=estimate,
+        repeat_scores=(by_repeat - estimate) / np.sqrt(max(n_repeats * (n_repeats - 1), 1)),
+        degrees_of_freedom=np.tile(degrees_of_means(cells), n_panels * n_mixtures),
+        scores=Scores(panels, mixing, cells.blocks),
+        cells=cells,
+    )
+
+
+def _means(column: np.ndarray, cells: Cells) -> np.ndarray:
+    """By repeat and subgroup."""
+    origin = _origin(column, cells)
+    return origin + np.array([cells.mean(repeat - origin) for repeat in column])
+
+
+def _panel_of_scores(columns: Arrays, n_base: int, cells: Cells, panel: int) -> np.ndarray:
+    """By base column and cell."""
+    first = panel * n_base
+    return np.array([_scores(columns[first + k], cells) for k in range(n_base)])
+
+
+def _scores(column: np.ndarray, cells: Cells) -> np.ndarray:
+    """By cell: its part of the mean, less the part that it would supply if it were average."""
+    averaged = np.mean(column - _origin(column, cells), axis=0)
+    parts = cells.shares_of(averaged)
     means = cells.blocks.total(parts)
-    centred = parts.mean(axis=0) - cells.share * cells.blocks.spread(means.mean(axis=0))
-    return origin + means, centred * cells.inflation
+    centred = parts - cells.share * cells.blocks.spread(means)
+    return centred * cells.inflation
+
+
+def _origin(column: np.ndarray, cells: Cells) -> float:
+    """A typical value. Sums are taken from there, which keeps the digits of a far-off outcome."""
+    return column[0, np.argmax(cells.row_share)]

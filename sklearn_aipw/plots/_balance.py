@@ -7,10 +7,13 @@ import numpy as np
 
 from sklearn_aipw._data.columns import check_aligned, pandas_indexes
 from sklearn_aipw._data.covariates import Covariate, read_covariates, sampled_covariates
+from sklearn_aipw._estimators.lookup import nuisances_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
-from sklearn_aipw.plots._common import BLUE, GREY, GUIDE, ORANGE, axes, find_outcome, label_rows
+from sklearn_aipw.plots._common import BLUE, GREY, GUIDE, ORANGE, axes, label_rows
 
-_MOST_COLUMNS, _MOST_LEVELS = 2_000, 20
+_MOST_COLUMNS = 2_000
+_MOST_LEVELS = 20
+_TINY = 1e-300  # stands in for a total weight of zero
 
 
 class BalanceDisplay:
@@ -81,21 +84,30 @@ class BalanceDisplay:
         BalanceDisplay
             The drawn display.
         """
-        analysis, j = find_outcome(estimator, outcome)
-        X, sample, (y, _, inverse) = read_covariates(X), analysis.sample, analysis.parts(j)
+        nuisances = nuisances_of(estimator, outcome)
+        sample = estimator.crossfit_.sample
+        X = read_covariates(X)
         if X.shape[0] != sample.n_rows or X.shape[-1] > _MOST_COLUMNS:
             raise ValueError(
                 f"X needs the {sample.n_rows:,} rows that were fitted, and at most "
                 f"{_MOST_COLUMNS:,} columns; its shape is {X.shape}."
             )
         check_aligned(sample.indexes | pandas_indexes(covariates=X))
-        weights = sample.design.weight * [np.ones(len(y)), ~np.isnan(y), inverse.mean(axis=0)]
-        columns = sampled_covariates(X, np.arange(len(y)), _MOST_COLUMNS)
-        rows = [(name, _differences(v, weights)) for c in columns for name, v in _as_numbers(c)]
-        rows = sorted(rows, key=lambda row: -np.abs(row[1]).max())[:max_covariates]
-        return cls([name for name, _ in rows], *np.reshape([d for _, d in rows], (-1, 2)).T).plot(
-            ax
-        )
+
+        everyone = np.ones(sample.n_rows)
+        weightings = np.array([everyone, nuisances.observed, nuisances.inverse.mean(axis=0)])
+        weightings *= sample.design.weight
+        names = []
+        differences = []
+        for column in sampled_covariates(X, np.arange(sample.n_rows), _MOST_COLUMNS):
+            for name, values in _as_numbers(column):
+                names.append(name)
+                differences.append(_differences(values, weightings))
+
+        table = np.reshape(differences, (-1, 2))  # covariate; before or after
+        worst = np.argsort(-np.abs(table).max(axis=1), kind="stable")[:max_covariates]
+        before, after = table[worst].T
+        return cls([names[k] for k in worst], before, after).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display.
@@ -134,15 +146,18 @@ def _as_numbers(column: Covariate) -> Iterator[tuple[str, np.ndarray]]:
         yield column.name, np.where(column.missing, np.nan, column.values.astype(float))
         return
     counts = np.bincount(column.values[~column.missing])
-    for level in np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else _MOST_LEVELS]:
+    n_shown = 1 if len(counts) == 2 else _MOST_LEVELS  # of two levels, one mirrors the other
+    for level in np.argsort(-counts, kind="stable")[:n_shown]:
         yield f"{column.name} = {column.levels[level]}", 1.0 * (column.values == level)
 
 
 def _differences(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The means under the last two weightings minus the first's, in its standard deviations."""
     known = np.isfinite(values)
-    totals = np.maximum(weights @ known, 1e-300)
+    totals = np.maximum(weights @ known, _TINY)
     values = np.where(known, values - values[np.argmax(known)], 0)
     everyone, *others = weights @ values / totals
     spread = np.sqrt(weights[0] @ (known * (values - everyone) ** 2) / totals[0])
-    return (others - everyone) / spread if spread > 0 else np.zeros(2)
+    if spread == 0:
+        return np.zeros(2)
+    return (others - everyone) / spread

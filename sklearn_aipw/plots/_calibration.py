@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_aipw._estimators.lookup import diagnostics_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
-from sklearn_aipw.plots._common import BLUE, GUIDE, axes, find_outcome
+from sklearn_aipw.plots._common import BLUE, GUIDE, axes
 
 
 class CalibrationDisplay:
@@ -67,8 +68,7 @@ class CalibrationDisplay:
         CalibrationDisplay
             The drawn display.
         """
-        _, j = find_outcome(estimator, outcome)
-        bins = estimator._report.diagnostics[j].calibration
+        bins = diagnostics_of(estimator, outcome).calibration
         return cls(bins["predicted"], bins["observed"], bins["standard_error"]).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
@@ -86,12 +86,14 @@ class CalibrationDisplay:
         """
         self.ax_ = ax = axes(ax, (4.4, 4.2))
         self.figure_ = ax.figure
-        margins = np.minimum(2 * self.standard_error, [self.observed, 1 - self.observed]).clip(0)
+        room = [self.observed, 1 - self.observed]  # below and above: a share stays in [0, 1]
+        margins = np.minimum(2 * self.standard_error, room).clip(0)
         self.errorbar_ = ax.errorbar(
             self.predicted, self.observed, margins, fmt="o", color=BLUE, markersize=5
         )
         ax.axline((self.predicted[0],) * 2, slope=1, label="Perfect calibration", **GUIDE)
-        limits = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
+        ends = [*ax.get_xlim(), *ax.get_ylim()]
+        limits = (min(ends), max(ends))
         ax.set(xlim=limits, ylim=limits, xlabel="Predicted probability", ylabel="Share observed")
         ax.legend(frameon=False, loc="upper left")
         return self

@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
-from sklearn_aipw._results.means import Means, label_text
+from sklearn_aipw._results.means import Means
+from sklearn_aipw._results.tables import label_text
 from sklearn_aipw.plots._common import BLUE, axes, label_rows
 
 _MOST_MEANS = 500

@@ -5,8 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_aipw._estimators.lookup import nuisances_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
-from sklearn_aipw.plots._common import BLUE, GUIDE, ORANGE, axes, find_outcome
+from sklearn_aipw.plots._common import BLUE, GUIDE, ORANGE, axes
+
+_N_EDGES = 41
+_HEADROOM = 1.05  # the last bin ends this far past the largest value
 
 
 class OverlapDisplay:
@@ -69,12 +73,9 @@ class OverlapDisplay:
         OverlapDisplay
             The drawn display.
         """
-        analysis, j = find_outcome(estimator, outcome)
-        pattern = analysis.outcomes.pattern[j]
-        probability = analysis.observation.predictions[pattern].mean(axis=0)
-        return cls(probability, analysis.outcomes.observed[pattern], analysis.floor[pattern]).plot(
-            ax
-        )
+        nuisances = nuisances_of(estimator, outcome)
+        probability = nuisances.probability.mean(axis=0)
+        return cls(probability, nuisances.observed, nuisances.observation_model.task.floor).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display.
@@ -89,23 +90,29 @@ class OverlapDisplay:
         OverlapDisplay
             The drawn display.
         """
-        self.ax_, self.weights_ax_, *_ = *np.ravel(axes(ax, (9, 3.6), n_panels=2)), None
+        panels = np.ravel(axes(ax, (9, 3.6), n_panels=2))
+        self.ax_ = panels[0]
         self.figure_ = self.ax_.figure
         self._plot_probabilities(self.ax_)
-        self.weights_ = self.weights_ax_ and self._plot_weights(self.weights_ax_)
+        self.weights_ax_ = None
+        self.weights_ = None
+        if len(panels) > 1:
+            self.weights_ax_ = panels[1]
+            self.weights_ = self._plot_weights(self.weights_ax_)
         return self
 
+    def _percentages(self, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        counts, _ = np.histogram(np.minimum(self.probability[rows], 1), edges)
+        return 100 * counts / max(rows.sum(), 1)
+
     def _plot_probabilities(self, ax: Any) -> None:
-        edges = np.linspace(0, min(1.05 * self.probability.max(), 1), 41)
-        observed, missing = (
-            100 * np.histogram(np.minimum(self.probability[rows], 1), edges)[0] / max(rows.sum(), 1)
-            for rows in (self.observed, ~self.observed)
-        )
-        labels = f"Observed ({self.observed.sum():,})", f"Missing ({np.sum(~self.observed):,})"
-        self.observed_ = ax.stairs(
-            observed, edges, fill=True, color=BLUE, alpha=0.45, label=labels[0]
-        )
-        self.missing_ = ax.stairs(missing, edges, color=ORANGE, linewidth=1.6, label=labels[1])
+        edges = np.linspace(0, min(_HEADROOM * self.probability.max(), 1), _N_EDGES)
+        observed = self._percentages(self.observed, edges)
+        missing = self._percentages(~self.observed, edges)
+        label = f"Observed ({self.observed.sum():,})"
+        self.observed_ = ax.stairs(observed, edges, fill=True, color=BLUE, alpha=0.45, label=label)
+        label = f"Missing ({np.sum(~self.observed):,})"
+        self.missing_ = ax.stairs(missing, edges, color=ORANGE, linewidth=1.6, label=label)
         if self.floor:
             ax.axvline(self.floor, label="Floor", **GUIDE)
         ax.set(xlabel="Probability of being observed", ylabel="Percent of rows")
@@ -121,7 +128,7 @@ class OverlapDisplay:
 
     def _plot_weights(self, ax: Any) -> Any:
         weights = 1 / np.maximum(self.probability[self.observed], self.floor)
-        counts, edges = np.histogram(weights, np.linspace(1, 1.05 * weights.max(), 41))
+        counts, edges = np.histogram(weights, np.linspace(1, _HEADROOM * weights.max(), _N_EDGES))
         ax.set(xlabel="Weight, 1 / probability", ylabel="Observed rows", yscale="log")
         ax.set_ylim(0.5, 2 * counts.max())
         return ax.stairs(counts, edges, fill=True, color=BLUE)

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_aipw._estimators.lookup import find_outcome
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
-from sklearn_aipw._results.means import formula
-from sklearn_aipw._targets.tipping import TippingPoint
-from sklearn_aipw.plots._common import AS_TYPED, BLUE, GUIDE, ORANGE, axes, find_outcome
+from sklearn_aipw._results.contrasts import formula
+from sklearn_aipw._results.tipping import TippingPoint
+from sklearn_aipw.plots._common import AS_TYPED, BLUE, GUIDE, ORANGE, axes
 
 
 class SensitivityDisplay:
@@ -63,9 +64,15 @@ class SensitivityDisplay:
         ylabel: str = "Mean",
         band_label: str = "Confidence interval",
     ) -> None:
-        self.shifts, self.estimate, self.low, self.high = shifts, estimate, low, high
-        self.value, self.tipping_point = value, tipping_point
-        self.xlabel, self.ylabel, self.band_label = xlabel, ylabel, band_label
+        self.shifts = shifts
+        self.estimate = estimate
+        self.low = low
+        self.high = high
+        self.value = value
+        self.tipping_point = tipping_point
+        self.xlabel = xlabel
+        self.ylabel = ylabel
+        self.band_label = band_label
 
     @classmethod
     def from_estimator(
@@ -109,10 +116,14 @@ class SensitivityDisplay:
         if contrast is None:
             if by is not None:
                 raise ValueError("With by, pass a contrast too: {label: 1} for one subgroup.")
-            analysis, j = find_outcome(estimator, outcome)
-            contrast = {analysis.outcomes.names[j]: 1}
-        shifts, tipping = np.unique(shifts), None
+            position = find_outcome(estimator, outcome)
+            contrast = {estimator.means().labels[position]: 1}
+        shifts = np.unique(shifts)
         points = _curve(estimator, shifts, scale, by, contrast, confidence_level)
+        xlabel = "Shift in the unobserved outcomes"
+        if scale == "log-odds":
+            xlabel += " (log-odds)"
+        tipping = None
         if value is not None:
             tipping = estimator.tipping_point(
                 value, scale=scale, by=by, contrast=contrast, confidence_level=confidence_level
@@ -122,7 +133,7 @@ class SensitivityDisplay:
             *points,
             value=value,
             tipping_point=tipping,
-            xlabel="Shift in the unobserved outcomes" + " (log-odds)" * (scale == "log-odds"),
+            xlabel=xlabel,
             ylabel=f"Mean of {formula(contrast)}",
             band_label=f"{100 * confidence_level:g}% interval",
         ).plot(ax)
@@ -177,13 +188,15 @@ def _curve(
     confidence_level: float,
 ) -> np.ndarray:
     """The contrast's estimate, low end and high end at each shift."""
-    unshifted, shifted = estimator.means(by), estimator.sensitivity(shifts, scale=scale, by=by)
+    unshifted = estimator.means(by)
+    shifted = estimator.sensitivity(shifts, scale=scale, by=by)
     unshifted.contrast(contrast)  # refuses labels that are not there
-    n_outcomes = len(estimator._analysis.outcomes)
-    positions = np.arange(len(shifted)).reshape(n_outcomes, len(shifts), -1).swapaxes(0, 1)
+    n_outcomes = len(estimator.means())
+    positions = np.arange(len(shifted)).reshape(n_outcomes, len(shifts), -1)
     points = []
-    for results in positions:
-        label = dict(zip(unshifted.labels, (shifted.labels[r] for r in results.flat), strict=True))
-        point = shifted.contrast({label[name]: c for name, c in contrast.items()})
+    for k in range(len(shifts)):
+        at_this_shift = [shifted.labels[position] for position in positions[:, k].flat]
+        new_label = dict(zip(unshifted.labels, at_this_shift, strict=True))
+        point = shifted.contrast({new_label[label]: c for label, c in contrast.items()})
         points.append([point.estimate, *point.confidence_interval(confidence_level)])
     return np.hstack(points)

@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_aipw._data.labels import read_ids
+from sklearn_aipw._data.sample import Sample
+from sklearn_aipw._data.sampling import share_within_people
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw._stats.contributions import contributions, inverse_probability
-from sklearn_aipw._targets.analysis import Analysis
+from sklearn_aipw._targets.nuisances import Nuisances, observation_task, outcome_task
 from sklearn_aipw.datasets import Study
 
 
@@ -88,48 +90,54 @@ def decompose_error(
     True
     """
     check_is_fitted(estimator)
-    analysis = estimator._analysis
-    _check_supported(analysis, study)
-    y, weight = analysis.outcomes.values[0], analysis.sample.design.weight
-    inverse = inverse_probability(~np.isnan(y), study.observation_probability, 0)
-    oracle = contributions(y, study.outcome_mean, inverse)
-    effect = np.average(analysis.contributions[0].mean(axis=0) - oracle, weights=weight)
+    crossfit = estimator.crossfit_
+    sample = crossfit.sample
+    _check_supported(sample, study)
 
-    by_fold = [_on_population(analysis, k, population) for k in range(len(analysis.folds))]
-    bias, outcome_error, observation_error, bound = np.array(by_fold).T
+    nuisances = Nuisances.of(crossfit, 0)
+    true_inverse = inverse_probability(nuisances.observed, study.observation_probability, floor=0)
+    oracle = contributions(nuisances.y, nuisances.observed, study.outcome_mean, true_inverse)
+    learners_effect = sample.design.mean(nuisances.contributions().mean(axis=0) - oracle)
+
+    # By fold and population row.
+    weight = _weight_in(population, sample)
+    prediction = crossfit.predict(outcome_task(0), population.X, weight)
+    probability = crossfit.predict(observation_task(0), population.X, weight)
+    probability = np.maximum(probability, nuisances.observation_model.task.floor)
+    outcome_error = prediction - population.outcome_mean
+    observation_error = probability - population.observation_probability
+
+    # By fold.
+    bias = np.average(outcome_error * observation_error / probability, axis=1, weights=weight)
+    outcome_l2_error = np.sqrt(np.average(outcome_error**2, axis=1, weights=weight))
+    observation_l2_error = np.sqrt(np.average(observation_error**2, axis=1, weights=weight))
+    bound = outcome_l2_error * observation_l2_error / probability.min(axis=1)
+
     fold_weight = estimator.fold_results_["weight"]
     bias_remainder = float(np.average(bias, weights=fold_weight))
     return ErrorDecomposition(
-        error=float(analysis.overall.estimate[0] - study.mean),
-        sampling=float(np.average(oracle, weights=weight) - study.mean),
-        empirical_remainder=float(effect - bias_remainder),
+        error=float(estimator.means().estimate[0] - study.mean),
+        sampling=sample.design.mean(oracle) - study.mean,
+        empirical_remainder=learners_effect - bias_remainder,
         bias_remainder=bias_remainder,
-        outcome_l2_error=outcome_error,
-        observation_l2_error=observation_error,
+        outcome_l2_error=outcome_l2_error,
+        observation_l2_error=observation_l2_error,
         bias_bound=float(np.average(bound, weights=fold_weight)),
     )
 
 
-def _on_population(analysis: Analysis, fold: int, population: Study) -> list[float]:
-    """One fold's bias, its two L2 errors and its bound."""
+def _weight_in(population: Study, sample: Sample) -> np.ndarray:
+    """By population row: its weight, if it were averaged as the sample was."""
     weight = np.ones(len(population.y))
-    if analysis.sample.average == "person" and population.groups is not None:
-        person = read_ids(population.groups, "groups", len(weight)).codes
-        weight /= np.bincount(person)[person]
-    fitted_probability = analysis.observation.fits[0][fold].predict(population.X, weight)
-    fitted_probability = np.maximum(fitted_probability, analysis.floor[0])
-    errors = (
-        analysis.outcome.fits[0][fold].predict(population.X, weight) - population.outcome_mean,
-        fitted_probability - population.observation_probability,
-    )
-    bias = np.average(errors[0] * errors[1] / fitted_probability, weights=weight)
-    norms = [np.sqrt(np.average(error**2, weights=weight)) for error in errors]
-    return [bias, *norms, norms[0] * norms[1] / fitted_probability.min()]
+    if sample.average == "person" and population.groups is not None:
+        people = read_ids(population.groups, "groups", len(weight))
+        return share_within_people(weight, people.codes)
+    return weight
 
 
-def _check_supported(analysis: Analysis, study: Study) -> None:
-    outcomes = analysis.outcomes
-    if len(outcomes) > 1 or analysis.sample.weighted or outcomes.known_probability is not None:
+def _check_supported(sample: Sample, study: Study) -> None:
+    outcomes = sample.outcomes
+    if len(outcomes) > 1 or sample.weighted or outcomes.known_probability is not None:
         raise ValueError(
             "estimator must be fitted to one outcome, without sample_weight or "
             "observation_probability: those are unknown in the population."

@@ -44,11 +44,11 @@ def test_backends_agree_and_show_progress(backend, capsys):
     assert "12/12" in capsys.readouterr().err
 
 
-def test_large_default_fits_agree_in_threads():
-    s = study(100_000, most_rows=1)
-    serial, threaded = (
-        AIPWMeanEstimator(cv=2, n_jobs=n, random_state=0).fit(s.X, s.y) for n in (1, 2)
-    )
+def test_default_fits_agree_in_threads():
+    s = study(5_000, most_rows=1)
+    serial = AIPWMeanEstimator(cv=2, random_state=0).fit(s.X, s.y)
+    with joblib.parallel_config(backend="threading"):
+        threaded = AIPWMeanEstimator(cv=2, n_jobs=2, random_state=0).fit(s.X, s.y)
     assert_array_equal(threaded.contributions_, serial.contributions_)
 
 

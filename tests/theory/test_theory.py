@@ -8,6 +8,7 @@ from helpers import ColumnClassifier, ColumnRegressor, linear, quiet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_aipw import AIPWMeanEstimator, LocalLinearRegressor
@@ -23,17 +24,50 @@ from sklearn_aipw.theory import check_rates, check_smoothness, decompose_error
     st.integers(1, 2),
     st.booleans(),
 )
-def test_the_three_terms_sum_to_the_error(make, seed, n_repeats, default):
+def test_the_error_is_the_estimates_and_the_bias_is_within_its_bound(
+    make, seed, n_repeats, default
+):
     study, population = make(random_state=seed), make(random_state=seed + 1000)
     aipw = (AIPWMeanEstimator() if default else linear()).set_params(
         cv=3, n_repeats=n_repeats, random_state=seed
     )
     parts = decompose_error(aipw.fit(study.X, study.y, groups=study.groups), study, population)
     assert parts.error == aipw.estimate_ - study.mean
-    assert parts.sampling + parts.empirical_remainder + parts.bias_remainder == pytest.approx(
-        parts.error, abs=1e-12
-    )
     assert abs(parts.bias_remainder) <= parts.bias_bound
+
+
+@quiet
+def test_each_term_matches_its_definition():
+    study, population = make_quadratic(random_state=0), make_quadratic(5000, random_state=1)
+    aipw = linear(cv=3, min_probability=0.45).fit(study.X, study.y)
+
+    def contribution(s, m, pi):
+        return m + np.nan_to_num(s.y - m) / pi
+
+    oracle = contribution(study, study.outcome_mean, study.observation_probability)
+    seen = ~np.isnan(study.y)
+    bias = empirical = 0
+    for test in aipw.fold_results_["test_indices"]:
+        train = np.setdiff1d(np.arange(len(seen)), test)
+        known = train[seen[train]]
+        m = clone(aipw.outcome_model).fit(study.X[known], study.y[known]).predict
+        classifier = clone(aipw.observation_model).fit(study.X[train], seen[train])
+
+        def pi(X, classifier=classifier):
+            return np.maximum(classifier.predict_proba(X)[:, 1], 0.45)
+
+        # Given X, R has the mean pi and Y the mean m: this is the contribution's expectation.
+        gap = population.outcome_mean - m(population.X)
+        expected = m(population.X) + population.observation_probability * gap / pi(population.X)
+        in_population = np.mean(expected - population.outcome_mean)
+        in_sample = np.mean((contribution(study, m(study.X), pi(study.X)) - oracle)[test])
+        bias += len(test) / len(seen) * in_population
+        empirical += len(test) / len(seen) * (in_sample - in_population)
+
+    parts = decompose_error(aipw, study, population)
+    assert parts.sampling == pytest.approx(oracle.mean() - study.mean)
+    assert parts.bias_remainder == pytest.approx(bias)
+    assert parts.empirical_remainder == pytest.approx(empirical)
 
 
 @quiet

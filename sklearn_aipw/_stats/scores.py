@@ -1,0 +1,123 @@
+"""Each independent unit's part in the error of each result, and the sums of their powers."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array, kron
+
+from sklearn_aipw._stats.blocks import Blocks
+from sklearn_aipw._stats.on_demand import Arrays, OnDemand
+
+
+@dataclass(frozen=True)
+class PowerSums:
+    """By result: the sum over the units of their scores squared, and cubed."""
+
+    squares: np.ndarray
+    cubes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The scores ``U`` of results that are ordered by panel, then mixture, then subgroup.
+
+    A *panel* holds the scores of one or two base columns of contributions, and a *mixture* is a
+    weighted sum of those. The contributions under a shift ``d`` are ``D + d (1 - R)``, so any
+    number of shifts of one outcome are mixtures of one panel.
+    """
+
+    panels: Arrays  # each: base column, pair
+    mixing: np.ndarray  # mixture, base column
+    blocks: Blocks
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The numbers of panels, mixtures and subgroups."""
+        return len(self.panels), len(self.mixing), self.blocks.n_subgroups
+
+    @cached_property
+    def power_sums(self) -> PowerSums:
+        """The powers of a mixture are expanded, so that no mixture's scores are formed."""
+        w = self.mixing
+        squares = []
+        cubes = []
+        for panel in self.panels:
+            twos = panel[:, None] * panel
+            threes = twos[:, :, None] * panel
+            # m: mixture; a, b, c: base columns; g: subgroup
+            squares.append(np.einsum("ma,mb,abg->mg", w, w, self.blocks.total(twos)))
+            cubes.append(np.einsum("ma,mb,mc,abcg->mg", w, w, w, self.blocks.total(threes)))
+        return PowerSums(np.maximum(np.ravel(squares), 0), np.ravel(cubes))
+
+    def cross_products(self) -> np.ndarray:
+        """For every two results, the sum over the units of the product of their scores."""
+        n_panels, _, n_subgroups = self.shape
+        base = np.concatenate(list(self.panels))  # base column, pair
+        if n_subgroups == 1:
+            products = base @ base.T
+        else:
+            table = self._by_owner(base)
+            products = (table @ table.T).toarray()
+        mixing_of_panel = kron(self.mixing, eye_array(n_subgroups))
+        mixing = kron(eye_array(n_panels), mixing_of_panel, format="csr")
+        return mixing @ (mixing @ products).T
+
+    def _by_owner(self, base: np.ndarray) -> csr_array:
+        """A sparse table with a row for each base column and subgroup, and a column by owner."""
+        row_lengths = np.tile(np.diff(self.blocks.starts), len(base))
+        row_starts = np.r_[0, row_lengths.cumsum()]
+        owners = np.tile(self.blocks.owner, len(base))
+        return csr_array((base.ravel(), owners, row_starts))
+
+    def of_combination(self, coefficients: np.ndarray) -> np.ndarray:
+        """By owner: the scores of the sum of the results, each times its coefficient."""
+        total = np.zeros(self.blocks.n_owners)
+        by_panel = coefficients.reshape(self.shape)
+        for position in np.flatnonzero(by_panel.any(axis=(1, 2))).tolist():
+            panel = self.panels[position]
+            on_base = by_panel[position].T @ self.mixing  # subgroup, base column
+            for subgroup in np.flatnonzero(on_base.any(axis=1)).tolist():
+                span = self.blocks.span(subgroup)
+                total[self.blocks.owner[span]] += on_base[subgroup] @ panel[:, span]
+        return total
+
+    def combine(self, coefficients: np.ndarray) -> "Scores":
+        """The scores of linear combinations. `coefficients` is by combination and result."""
+        panels = OnDemand(partial(self._panel_of_combination, coefficients), len(coefficients))
+        return Scores(panels, np.ones((1, 1)), Blocks.whole(self.blocks.n_owners))
+
+    def _panel_of_combination(self, coefficients: np.ndarray, position: int) -> np.ndarray:
+        return self.of_combination(coefficients[position])[None]
+
+    def split_by(self, stratum: np.ndarray) -> tuple["Scores", "Scores"]:
+        """The scores between the strata and those within them.
+
+        A stratum of ``n`` units has the score ``sum(U) / sqrt(n)``. Its square is what centring
+        the units' scores on their stratum takes from the sum of their squares.
+        """
+        split = _StrataSplit(self, *self.blocks.within(stratum), np.bincount(stratum))
+        n_panels = len(self.panels)
+        between = Scores(OnDemand(split.between, n_panels), self.mixing, split.strata)
+        within = Scores(OnDemand(split.within, n_panels), self.mixing, self.blocks)
+        return between, within
+
+
+@dataclass(frozen=True)
+class _StrataSplit:
+    scores: Scores
+    strata: Blocks  # the (subgroup, stratum) pairs
+    of_pair: np.ndarray  # for each (subgroup, unit) pair, its position among those
+    n_units: np.ndarray  # by stratum
+
+    def between(self, position: int) -> np.ndarray:
+        totals = self._totals(self.scores.panels[position])
+        return totals / np.sqrt(self.n_units[self.strata.owner])
+
+    def within(self, position: int) -> np.ndarray:
+        panel = self.scores.panels[position]
+        means = self._totals(panel) / np.bincount(self.of_pair)
+        return panel - means[:, self.of_pair]
+
+    def _totals(self, panel: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(self.of_pair, column) for column in panel])

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from sklearn_aipw._stats.intervals import IntervalRule, t_interval, wilson_interval
+
+Z = stats.norm.ppf(0.975)
+
+
+def interval(estimate, error, *, degrees=1e12, skewness=0, m=1e12, ends=None, one_valued=False):
+    lowest, highest = ends or (np.nan, np.nan)
+    rule = IntervalRule(*(np.array([value]) for value in (m, lowest, highest, one_valued)))
+    arrays = (np.array([float(value)]) for value in (estimate, error, degrees, skewness))
+    return np.ravel(rule.interval(*arrays, alpha=0.05))
+
+
+def wilson(events, size):
+    return np.array(stats.binomtest(events, size).proportion_ci(method="wilson"))
+
+
+def test_t_interval_is_scipys():
+    assert_allclose(t_interval(3.0, 2.0, 7.5, 0.1), stats.t.interval(0.9, 7.5, 3, 2))
+
+
+@pytest.mark.parametrize(("events", "size"), [(0, 10), (3, 40), (40, 40)])
+def test_wilson_interval_is_scipys(events, size):
+    assert_allclose(wilson_interval(events / size, size, Z), wilson(events, size), atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [20, 500])
+def test_a_proportion_takes_its_size_from_its_standard_error(size):
+    error = np.sqrt(0.1 * 0.9 / size)
+    assert_allclose(interval(0.1, error, ends=(0, 1)), wilson(size // 10, size))
+    assert_allclose(interval(2.3, 3 * error, ends=(2, 5)), 2 + 3 * wilson(size // 10, size))
+
+
+@pytest.mark.parametrize(
+    ("estimate", "error", "one_valued"),
+    [(0, 0.1, False), (1, 0.1, False), (-0.2, 0.1, False), (0.3, 0, False), (0.3, 0.1, True)],
+)
+def test_a_proportion_with_no_telling_error_takes_the_effective_size(estimate, error, one_valued):
+    t = stats.t.ppf(0.975, 29) * np.sqrt(1 + 2 / 30)
+    expected = wilson_interval(max(estimate, 0), 30, t)
+    assert_allclose(interval(estimate, error, m=30, ends=(0, 1), one_valued=one_valued), expected)
+
+
+@pytest.mark.parametrize(
+    ("m", "degrees", "used_degrees", "factor"),
+    [(8, 100, 7, 1.25), (8, 3, 3, 1.25), (1.2, 100, 1, 2)],
+)
+def test_few_observed_units_widen_the_interval(m, degrees, used_degrees, factor):
+    margin = 2 * stats.t.ppf(0.975, used_degrees) * np.sqrt(factor)
+    assert_allclose(interval(5, 2, m=m, degrees=degrees), [5 - margin, 5 + margin])
+
+
+@pytest.mark.parametrize(("skewness", "used"), [(0.05, 0.1), (0.9, 0.3)])
+def test_skew_widens_its_own_side_alone(skewness, used):
+    lean = used * (2 * Z**2 + 1) / 6
+    assert_allclose(interval(0, 2, skewness=skewness), [-2 * Z, 2 * (Z + lean)])
+    assert_allclose(interval(0, 2, skewness=-skewness), [-2 * (Z + lean), 2 * Z])
+
+
+def test_a_function_is_as_thin_as_its_thinnest_term_and_a_proportion_only_if_unchanged():
+    rule = IntervalRule(
+        n_effective=np.array([10.0, 40, 20]),
+        lowest=np.array([0.0, 2, 0]),
+        highest=np.array([1.0, 3, 1]),
+        one_valued=np.array([True, False, True]),
+    )
+    new = rule.for_functions(np.array([[0, 1, 0], [0, 2, 0], [0, 0.5, 0.5], [1, 0, -1]]))
+    assert new.n_effective.tolist() == [40, 40, 20, 10]
+    assert_allclose(new.lowest, [2, np.nan, np.nan, np.nan])
+    assert_allclose(new.highest, [3, np.nan, np.nan, np.nan])
+    assert new.one_valued.tolist() == [False, False, False, True]
