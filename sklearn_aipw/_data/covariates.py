@@ -1,8 +1,8 @@
 """The covariates, kept in the caller's own container so that learners see names and types."""
 
+import datetime
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from numbers import Number
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,56 +11,73 @@ from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyfra
 from scipy import sparse
 from sklearn.utils import check_array
 
-from sklearn_aipw._data.columns import as_array, factorize, is_missing
+from sklearn_aipw._data.columns import as_array
+from sklearn_aipw._data.reader import Category, Quantity, TableReader
+from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_quantity, object_array
 
 
-def read_covariates(X: Any) -> Any:
-    """A data frame as it is, a sparse matrix in CSR form, and anything else as an array."""
+def read_covariates(X: Any, *, table_only: bool = False) -> Any:
+    """A data frame as it is, a sparse matrix in CSR form, and anything else as an array.
+
+    A user's learners may also take a list of documents, or an array of images. `table_only`
+    refuses those.
+    """
     if is_polars_lazyframe(X):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
     if is_into_dataframe(X):
         if 0 in nw.from_native(X).shape:
             raise ValueError(f"X needs at least one row and one column; its shape is {X.shape}.")
         return X
-    is_text = False
+    is_documents = False
     if not sparse.issparse(X):
-        plain = np.asarray(X)
-        X = as_array(X) if plain.dtype.kind in "US" or np.ma.isMaskedArray(X) else plain
-        is_text = X.ndim == 1 and X.size > 0 and isinstance(X[0], str)
+        X = _as_dense(X)
+        is_documents = X.ndim == 1 and X.size > 0 and isinstance(X[0], str)
     return check_array(
         X,
         accept_sparse="csr",
         dtype=None,
         ensure_all_finite=False,
-        ensure_2d=not is_text,
-        allow_nd=True,
+        ensure_2d=table_only or not is_documents,
+        allow_nd=not table_only,
         input_name="X",
     )
 
 
+def _as_dense(X: Any) -> np.ndarray:
+    """As `np.asarray`, which would drop a mask, and turn the numbers beside text into text."""
+    if np.ma.isMaskedArray(X):
+        if X.dtype.kind in "biu" and np.ma.is_masked(X):
+            X = X.astype(float)  # to hold NaN
+        return as_array(X)
+    array = np.asarray(X)
+    if array.dtype.kind in "US":
+        return as_array(X)
+    return array
+
+
 def count_rows(X: Any) -> int:
     """Also of a sparse matrix, which has no length, and of a list, which has no shape."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X)
 
 
 def column_names(X: Any) -> list[Hashable] | range:
-    """A frame's column names, or else the positions."""
+    """A frame's column names, or else the positions. Documents are one column."""
     if is_into_dataframe(X):
         return list(nw.from_native(X).columns)
-    return range(X.shape[1] if X.ndim > 1 else 1)
+    if X.ndim == 1:
+        return range(1)
+    return range(X.shape[1])
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     """A copy of the rows, which a learner may change as it likes."""
-    if isinstance(X, np.ndarray):
-        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
-    return X[rows] if sparse.issparse(X) else nw.from_native(X)[rows].to_native()
-
-
-def take_column(X: Any, position: int) -> np.ndarray:
-    if is_into_dataframe(X):
-        return as_array(nw.from_native(X)[:, position].to_native())
-    return X[:, [position]].toarray().ravel() if sparse.issparse(X) else X[:, position]
+    if isinstance(X, np.ndarray) and X.flags.c_contiguous:
+        return X.take(rows, axis=0)  # quicker than indexing, but only in this memory order
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return X[rows]
+    return nw.from_native(X)[rows].to_native()
 
 
 def with_column(X: Any, name: str, values: np.ndarray) -> Any:
@@ -68,12 +85,16 @@ def with_column(X: Any, name: str, values: np.ndarray) -> Any:
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_array(values[:, None])], format="csr")
     if not is_into_dataframe(X):
-        return np.column_stack([X if X.dtype.kind in "biuf" else X.astype(object), values])
+        if X.dtype.kind not in NUMBER_KINDS:
+            X = X.astype(object)  # or the new numbers would become text
+        return np.column_stack([X, values])
     frame = nw.from_native(X)
-    frame = frame.rename({c: str(c) for c in frame.columns if not isinstance(c, str)})
+    # scikit-learn refuses a frame whose names are only partly text.
+    frame = frame.rename({old: str(old) for old in frame.columns if not isinstance(old, str)})
     while name in frame.columns:
         name += "_"
-    return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
+    column = nw.new_series(name, values, backend=frame.implementation)
+    return frame.with_columns(column).to_native()
 
 
 @dataclass(frozen=True)
@@ -87,17 +108,35 @@ class Covariate:
 
 
 def sampled_covariates(X: Any, rows: np.ndarray, most: int) -> Iterator[Covariate]:
-    """The first columns of a table, in the given rows."""
-    table = take_rows(X, rows)
-    for position, name in enumerate(column_names(X)[:most] if len(X.shape) == 2 else ()):
-        name = name if isinstance(name, str) else f"X[:, {position}]"
-        values = take_column(table, position)
-        missing = is_missing(values)
-        if values.dtype.kind in "mM":
-            yield Covariate(name, values, missing)
-        elif values.dtype.kind in "biuf" or all(isinstance(v, Number) for v in values[~missing]):
-            yield Covariate(name, np.where(missing, np.nan, values).astype(float), missing)
-        else:
-            codes = np.full(len(values), -1)
-            codes[~missing], levels = factorize(list(map(str, values[~missing])))
-            yield Covariate(name, codes, missing, np.array(levels, dtype=object))
+    """The first `most` columns of a table, in the given rows. Documents and images have none."""
+    if len(X.shape) != 2:
+        return
+    table = TableReader(take_rows(X, rows))
+    for position, name in enumerate(column_names(X)[:most]):
+        if not isinstance(name, str):
+            name = f"X[:, {position}]"
+        yield _as_covariate(name, table.column(position))
+
+
+def _as_covariate(name: str, column: Quantity | Category) -> Covariate:
+    """A column as a report shows it: times as times, and levels by their labels."""
+    missing = column.missing
+    if isinstance(column, Category):
+        if not all(map(is_quantity, column.levels)):
+            return Covariate(name, column.codes, missing, object_array(column.labels))
+        # Levels that are all quantities have an order, so a report can give a range of them.
+        return Covariate(name, _in_own_units(column.numbers, column.levels), missing)
+    if column.values.dtype.kind in TIME_KINDS:
+        return Covariate(name, column.values, missing)
+    return Covariate(name, _in_own_units(column.numbers, column.values[~missing]), missing)
+
+
+def _in_own_units(numbers: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Turn seconds back into dates or durations, if that is what all the present values are."""
+    if len(present) == 0:
+        return numbers
+    if all(isinstance(value, datetime.date | np.datetime64) for value in present):
+        return numbers.astype("datetime64[s]")
+    if all(isinstance(value, datetime.timedelta | np.timedelta64) for value in present):
+        return numbers.astype("timedelta64[s]")
+    return numbers

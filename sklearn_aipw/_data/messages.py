@@ -15,14 +15,24 @@ def listed(values: Sequence | np.ndarray, most: int = 5) -> str:
     >>> listed(["a", 7, 8], most=2)
     "'a', 7 and 1 more"
     """
-    shown = ", ".join(repr(v.item() if isinstance(v, np.generic) else v) for v in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    shown = ", ".join(map(_as_typed, values[:most]))
+    if len(values) <= most:
+        return shown
+    return f"{shown} and {len(values) - most:,} more"
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()  # 7, not np.int64(7)
+    return repr(value)
 
 
 def warn(messages: Iterable[str], category: type[Warning] = AIPWWarning) -> None:
     """Raise each message once, pointing at the first caller outside this package."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("sklearn_aipw."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     for message in dict.fromkeys(messages):
         warnings.warn(message, category, stacklevel=level)

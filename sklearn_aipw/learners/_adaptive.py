@@ -9,12 +9,16 @@ from sklearn.utils import Tags, assert_all_finite, check_random_state, column_or
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._encoding import Encoder, Table, as_rectangle
+from sklearn_aipw._data.covariates import read_covariates
+from sklearn_aipw._data.labels import read_ids
+
+from ._encoding import Encoder, Table
 from ._model import Model
-from ._people import number_people
 
 
 class _AdaptiveEstimator(BaseEstimator):
+    """What the regressor and the classifier share: reading the input, and fitting the models."""
+
     def __init__(self, *, random_state: int | np.random.RandomState | None = None) -> None:
         self.random_state = random_state
 
@@ -28,27 +32,25 @@ class _AdaptiveEstimator(BaseEstimator):
     def _fit_models(
         self, X: Any, responses: list[np.ndarray], groups: ArrayLike | None, *, logistic: bool
     ) -> None:
-        X, n_rows = as_rectangle(X), len(responses[0])
+        """Encode the table once, and fit a model to each response."""
+        X = read_covariates(X, table_only=True)
+        n_rows = len(responses[0])
         if X.shape[0] != n_rows:
             raise ValueError(f"X has {X.shape[0]} rows but y has {n_rows}.")
-        if groups is not None and np.shape(groups) != (n_rows,):
-            raise ValueError(f"groups needs shape ({n_rows},), as y; got {np.shape(groups)}.")
-        people = None if groups is None else number_people(np.asarray(groups))
+        people = _read_people(groups, n_rows)
         encoder = Encoder()
         table = encoder.fit_transform(X)
         validate_data(self, X, skip_check_array=True)
-        seed = self.random_state
-        rng = np.random.default_rng(
-            seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
-        )
+        rng = _as_generator(self.random_state)
         self._models = [
             Model(logistic).fit(table, encoder.n_levels, y, people, rng) for y in responses
         ]
         self._encoder = encoder
 
     def _encode(self, X: Any) -> Table:
+        """Check new rows against those of `fit`, and encode them alike."""
         check_is_fitted(self)
-        X = as_rectangle(X)
+        X = read_covariates(X, table_only=True)
         validate_data(self, X, skip_check_array=True, reset=False)
         return self._encoder.transform(X)
 
@@ -109,10 +111,13 @@ class AdaptiveRegressor(RegressorMixin, _AdaptiveEstimator):
             The fitted regressor.
         """
         target = _check_target(y, dtype=float)
-        centre = target.mean() if np.ptp(target) else target[0]
-        scale = np.ptp(target) * ((target - centre) / (np.ptp(target) or 1)).std()
-        self._fit_models(X, [(target - centre) / (scale or 1)], groups, logistic=False)
-        self._centre, self._scale = centre, scale
+        centre, scale = _centre_and_scale(target)
+        standardised = target - centre
+        if scale > 0:
+            standardised /= scale
+        self._fit_models(X, [standardised], groups, logistic=False)
+        self._centre = centre
+        self._scale = scale
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -188,13 +193,16 @@ class AdaptiveClassifier(ClassifierMixin, _AdaptiveEstimator):
             The fitted classifier.
         """
         labels = _check_target(y, dtype=None)
-        if labels.dtype.kind not in "biu":
+        if labels.dtype.kind not in "biu":  # booleans and integers are always classes
             check_classification_targets(labels)
         classes = np.unique(labels)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0]}; a classifier needs two.")
-        modelled = classes[1:] if len(classes) == 2 else classes
-        self._fit_models(X, [1.0 * (labels == c) for c in modelled], groups, logistic=True)
+        modelled = classes
+        if len(classes) == 2:
+            modelled = classes[1:]  # the first class has whatever probability is left
+        indicators = [(labels == label).astype(float) for label in modelled]
+        self._fit_models(X, indicators, groups, logistic=True)
         self.classes_ = classes
         return self
 
@@ -234,7 +242,38 @@ class AdaptiveClassifier(ClassifierMixin, _AdaptiveEstimator):
         return self.classes_[best]
 
 
+def _read_people(groups: ArrayLike | None, n_rows: int) -> np.ndarray | None:
+    """Return each row's person as consecutive codes from zero, or None if no id repeats."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(f"groups needs shape ({n_rows},), as y; got {np.shape(groups)}.")
+    people = read_ids(groups, "groups", n_rows)
+    if len(people) == n_rows:
+        return None
+    return people.codes
+
+
+def _as_generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:
+    """Return a NumPy generator, seeded by any of scikit-learn's kinds of `random_state`."""
+    if isinstance(random_state, int):
+        return np.random.default_rng(random_state)
+    seed = check_random_state(random_state).randint(np.iinfo(np.int32).max)
+    return np.random.default_rng(seed)
+
+
+def _centre_and_scale(target: np.ndarray) -> tuple[float, float]:
+    """Return the mean and the standard deviation."""
+    width = np.ptp(target)
+    if width == 0:
+        return target[0], 0.0  # the mean of a constant can be off by a rounding error
+    centre = target.mean()
+    # Dividing by the range first keeps the squares from overflowing or vanishing.
+    return centre, width * ((target - centre) / width).std()
+
+
 def _check_target(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
+    """Return y as one finite column, with the errors that scikit-learn's checks expect."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     target = column_or_1d(y, dtype=dtype, warn=True)

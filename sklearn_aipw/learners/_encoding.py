@@ -1,31 +1,29 @@
-"""From any table of covariates to numbers and category codes."""
+"""Encode a table as numbers and category codes, in the same way in `predict` as in `fit`."""
 
-import datetime
-import math
-from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
-from itertools import repeat
-from numbers import Real
-from typing import Any
+from itertools import compress, repeat
+from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
-#: How None, NaN, pandas.NA and NaT print. Together they are one level of a category.
-MISSING_LABELS = ("None", "nan", "<NA>", "NaT")
-EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+from sklearn_aipw._data.covariates import column_names
+from sklearn_aipw._data.reader import Category, TableReader, may_be_code
+from sklearn_aipw._data.values import NUMBER_KINDS
+
+# The code of a level that was rare or unseen in `fit`. It gets no indicator.
+NO_LEVEL = -1
+
+# A lone row says nothing about its level, and an id column would have a level for each row.
+MIN_ROWS_IN_LEVEL = 2
 
 
 @dataclass(frozen=True)
 class Table:
     """Covariates as numbers (dense or CSR, NaN if missing) and codes (-1 if rare or unseen)."""
 
-    numbers: Any
-    codes: np.ndarray
+    numbers: Any  # row, column that is read as a quantity
+    codes: np.ndarray  # row, column that has levels
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -34,154 +32,110 @@ class Table:
         return Table(self.numbers[rows], self.codes[rows])
 
 
-def as_rectangle(X: Any) -> Any:
-    """Return `X` as a data frame, a CSR matrix or a 2-D array, with its values untouched."""
-    if nw.dependencies.is_into_dataframe(X):
-        if 0 in X.shape:
-            raise ValueError(f"X needs at least one row and one column; its shape is {X.shape}.")
-        return X
-    if isinstance(X, list | tuple):
-        array = np.asarray(X)
-        X = np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+@dataclass(frozen=True)
+class Levels:
+    """The levels of one column that `fit` saw often enough, in sorted order, with missing last.
+
+    scikit-learn's `OrdinalEncoder(min_frequency=2)` would do, but it works through text cell by
+    cell, where this looks up each distinct label once.
+    """
+
+    code_by_label: dict[str, int]
+    missing_code: int
+
+    @classmethod
+    def of_category(cls, category: Category) -> Self:
+        """Every repeated label is a level, and so is being missing."""
+        code_by_label = _number_in_order(_repeated_labels(category))
+        if np.count_nonzero(category.missing) < MIN_ROWS_IN_LEVEL:
+            return cls(code_by_label, NO_LEVEL)
+        return cls(code_by_label, len(code_by_label))
+
+    @classmethod
+    def of_spelled_quantity(cls, category: Category) -> Self:
+        """Being missing is no level here: the column's numbers already show it."""
+        labels = list(filter(may_be_code, _repeated_labels(category)))
+        return cls(_number_in_order(labels), NO_LEVEL)
+
+    def __len__(self) -> int:
+        if self.missing_code == NO_LEVEL:
+            return len(self.code_by_label)
+        return len(self.code_by_label) + 1
+
+    def encode(self, category: Category) -> np.ndarray:
+        """Return the code of each row."""
+        codes = map(self.code_by_label.get, category.labels, repeat(NO_LEVEL))
+        return category.by_row(np.fromiter(codes, np.int32), if_missing=self.missing_code)
+
+
+def _repeated_labels(category: Category) -> list[str]:
+    is_repeated = category.counts() >= MIN_ROWS_IN_LEVEL
+    return list(compress(category.labels, is_repeated.tolist()))
+
+
+def _number_in_order(labels: list[str]) -> dict[str, int]:
+    """Sorting makes the codes the same for any order of the rows."""
+    return {label: code for code, label in enumerate(sorted(labels))}
 
 
 class Encoder:
-    """Remembers which columns are categories, their levels, and which text spells quantities."""
+    """Remembers which columns gave numbers in `fit`, and the levels of those that gave codes.
+
+    Text that spells quantities may give both. `X` is a table as `read_covariates` returns it.
+    """
 
     def fit_transform(self, X: Any) -> Table:
-        if _is_numeric_matrix(X):
-            self.levels: dict[int, dict[str, int]] = {}
-            self.spelled: set[int] = set()
-            return self.transform(X)
-        columns, declared = _columns(X)
-        labels = {j: _labels(c) for j, c in enumerate(columns) if j in declared or _is_text(c)}
-        self.spelled = {j for j in labels.keys() - declared if _spells_quantities(labels[j])}
-        self.levels = {}
-        for j, values in labels.items():
-            if j in self.spelled:  # whole numbers may be codes, so they stay levels as well
-                values = [v for v in values if v.isdigit() or _is_word(v)]
-            if values:
-                self.levels[j] = _repeated_levels(values)
-        labels = {j: labels[j] for j in self.levels}
-        return self._encode(X, columns, labels)
+        """Learn how to encode each column, and encode them."""
+        reader = TableReader(X)
+        self.gives_numbers = np.ones(reader.n_columns, dtype=bool)
+        self.levels: dict[int, Levels] = {}
+        for position, category in reader.categories().items():
+            if category.spells_quantities():
+                levels = Levels.of_spelled_quantity(category)
+            else:
+                levels = Levels.of_category(category)
+                self.gives_numbers[position] = False
+            if len(levels):
+                self.levels[position] = levels
+        return self._encode(X, reader)
 
     def transform(self, X: Any) -> Table:
-        if _is_numeric_matrix(X) and not self.levels:
-            numbers = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else X
-            _refuse_infinity(numbers, range(X.shape[1]))
-            return Table(numbers, np.empty((X.shape[0], 0), dtype=np.int32))
-        columns, _ = _columns(X)
-        return self._encode(X, columns, {j: _labels(columns[j]) for j in self.levels})
+        """Encode each column as in `fit`, whatever its type is now."""
+        return self._encode(X, TableReader(X))
 
     @property
     def n_levels(self) -> np.ndarray:
-        """The number of levels of each category."""
-        return np.array([max(v.values(), default=-1) + 1 for v in self.levels.values()], dtype=int)
+        """The number of levels in each column of the codes."""
+        return np.array([len(levels) for levels in self.levels.values()], dtype=int)
 
-    def _encode(self, X: Any, columns: list[np.ndarray], labels: dict[int, list[str]]) -> Table:
-        n_rows = len(columns[0])
-        numeric = [j for j in range(len(columns)) if j not in labels or j in self.spelled]
-        numbers = np.empty((n_rows, len(numeric)), order="F")
-        for position, j in enumerate(numeric):
-            numbers[:, position] = _to_numbers(columns[j])
-        names = list(getattr(X, "columns", range(len(columns))))
-        _refuse_infinity(numbers, [names[j] for j in numeric])
-        codes = np.empty((n_rows, len(labels)), dtype=np.int32, order="F")
-        for position, (j, values) in enumerate(labels.items()):
-            codes[:, position] = np.fromiter(map(self.levels[j].get, values, repeat(-1)), np.int32)
+    def _encode(self, X: Any, reader: TableReader) -> Table:
+        numbers = self._numbers(X, reader)
+        self._refuse_infinity(X, numbers)
+        codes = np.empty((reader.n_rows, len(self.levels)), dtype=np.int32, order="F")
+        for place, (position, levels) in enumerate(self.levels.items()):
+            codes[:, place] = levels.encode(reader.column(position).as_category())
         return Table(numbers, codes)
 
+    def _numbers(self, X: Any, reader: TableReader) -> Any:
+        """A matrix of numbers is not copied, and a sparse one stays sparse."""
+        if self.gives_numbers.all():
+            if sparse.issparse(X):
+                return sparse.csr_array(X, dtype=float)
+            if isinstance(X, np.ndarray) and X.dtype.kind in NUMBER_KINDS:
+                return X
+        return reader.numbers(np.flatnonzero(self.gives_numbers))
 
-def _is_numeric_matrix(X: Any) -> bool:
-    return sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
-
-
-def _columns(X: Any) -> tuple[list[np.ndarray], set[int]]:
-    """Return the columns, and the positions of those whose dtype declares them categories."""
-    if isinstance(X, np.ndarray):
-        return list(X.T), set()
-    series = list(nw.from_native(X, eager_only=True).iter_columns())
-    declared = {j for j, s in enumerate(series) if s.dtype in (nw.Categorical, nw.Enum)}
-    return [
-        np.array(s.to_list(), dtype=object) if j in declared else s.to_numpy()
-        for j, s in enumerate(series)
-    ], declared
-
-
-def _is_text(column: np.ndarray) -> bool:
-    """Say whether any value is neither missing, a number nor a time."""
-    if column.dtype.kind != "O":
-        return column.dtype.kind in "US"
-    quantity = (Real, Decimal, np.bool_, datetime.date, datetime.timedelta, np.datetime64)
-    return any(not isinstance(v, quantity) and str(v) not in MISSING_LABELS for v in column)
-
-
-def _spells_quantities(labels: list[str]) -> bool:
-    """Say whether text is mostly numbers or ISO dates, as in a file that was read untyped."""
-    sample = [v for v in labels[:: len(labels) // 50 + 1] if v not in MISSING_LABELS]
-    return 2 * sum(map(_is_word, sample)) < len(sample)
-
-
-def _is_word(label: str) -> bool:
-    return label not in MISSING_LABELS and math.isnan(_read_quantity(label))
-
-
-def _read_quantity(text: str) -> float:
-    with suppress(ValueError):
-        return float(text)
-    with suppress(ValueError):
-        return _to_number(datetime.datetime.fromisoformat(text.strip()))
-    return np.nan
-
-
-def _labels(column: np.ndarray) -> list[str]:
-    return list(map(str, column.tolist()))
-
-
-def _repeated_levels(labels: list[str]) -> dict[str, int]:
-    """Number the labels that occur more than once; a lone row says nothing about its level."""
-    counts = Counter(labels)
-    n_missing = sum(counts.pop(label, 0) for label in MISSING_LABELS)
-    repeated = sorted(label for label, count in counts.items() if count > 1)
-    levels = {label: code for code, label in enumerate(repeated)}
-    return levels | dict.fromkeys(MISSING_LABELS, len(levels)) if n_missing > 1 else levels
-
-
-def _to_numbers(column: np.ndarray) -> np.ndarray:
-    """Return floats, with dates and durations in seconds."""
-    if column.dtype.kind == "M":
-        column = column - np.datetime64(0, "s")
-    if column.dtype.kind == "m":
-        return column / np.timedelta64(1, "s")
-    if column.dtype.kind in "OUS":
-        return np.fromiter(map(_to_number, column), float)
-    return column
-
-
-def _to_number(value: Any) -> float:
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return float(_to_numbers(np.array([value]))[0])
-    if isinstance(value, Real | Decimal | np.bool_):
-        return float(value)
-    if str(value) in MISSING_LABELS:
-        return np.nan
-    if isinstance(value, str):
-        return _read_quantity(value)
-    if isinstance(value, datetime.datetime):
-        value = value.replace(tzinfo=value.tzinfo or datetime.UTC) - EPOCH
-    elif isinstance(value, datetime.date):
-        value = value - EPOCH.date()
-    return value.total_seconds() if isinstance(value, datetime.timedelta) else np.nan
-
-
-def _refuse_infinity(numbers: Any, names: Any) -> None:
-    infinite = np.isinf(numbers.data if sparse.issparse(numbers) else numbers)
-    if infinite.any():
-        columns = numbers.indices[infinite] if sparse.issparse(numbers) else infinite.nonzero()[1]
+    def _refuse_infinity(self, X: Any, numbers: Any) -> None:
+        is_sparse = sparse.issparse(numbers)
+        infinite = np.isinf(numbers.data if is_sparse else numbers)
+        if not infinite.any():
+            return
+        if is_sparse:
+            places = numbers.indices[infinite]
+        else:
+            _, places = infinite.nonzero()
+        position = np.flatnonzero(self.gives_numbers)[places.min()]
         raise ValueError(
-            f"X contains infinity in {len(columns)} cell(s), first in column "
-            f"{names[columns.min()]!r}. Replace it with NaN or a finite value."
+            f"X contains infinity in {len(places)} cell(s), first in column "
+            f"{column_names(X)[position]!r}. Replace it with NaN or a finite value."
         )
