@@ -10,7 +10,8 @@ from ._encoding import Table
 from ._fit import Fit
 from ._link import fit_link
 from ._people import correlation, number_people, row_weights
-from ._posterior import Response, tune
+from ._posterior import tune
+from ._response import Response
 from ._scaling import REACH, Scaler
 from ._search import grow
 from ._wide import draw_folds

@@ -1,4 +1,7 @@
-"""Row weights that keep a person's correlated rows from counting as independent evidence."""
+"""Row weights that keep a person's correlated rows from counting as independent evidence.
+
+Throughout, `people` gives each row's person as a code from zero, or is None for independent rows.
+"""
 
 import numpy as np
 
@@ -6,26 +9,59 @@ import numpy as np
 def number_people(groups: np.ndarray) -> np.ndarray | None:
     """Return consecutive codes from zero, or None if no id repeats."""
     if groups.dtype.kind == "O":
-        groups = groups.astype(str)
-    starts = np.flatnonzero(np.concatenate([[True], groups[1:] != groups[:-1]]))
-    ids, run_codes = np.unique(groups[starts], return_inverse=True)
+        groups = groups.astype(str)  # ids of mixed types cannot be sorted
+    # A person's rows usually lie together, so it is quicker to sort one id from each run.
+    starts_a_run = np.concatenate([[True], groups[1:] != groups[:-1]])
+    run_starts = np.flatnonzero(starts_a_run)
+    ids, run_codes = np.unique(groups[run_starts], return_inverse=True)
     if len(ids) == len(groups):
         return None
-    return run_codes.repeat(np.diff(starts, append=len(groups)))
+    run_lengths = np.diff(run_starts, append=len(groups))
+    return run_codes.repeat(run_lengths)
 
 
 def correlation(residual: np.ndarray, people: np.ndarray | None) -> float:
-    """Estimate the correlation between two residuals of one person."""
+    """Estimate the correlation between two residuals of one person.
+
+    With ``r[i, j]`` the residuals of person `i`, who has ``n[i]`` rows::
+
+              sum_i (1 / n[i]) sum_{j != k} r[i, j] r[i, k]
+        rho = ---------------------------------------------
+                  sum_i (1 - 1 / n[i]) sum_j r[i, j]^2
+
+    clipped to [0, 1]. It is a moment estimate of an exchangeable correlation, as in [1], but each
+    person's pairs are divided by ``n[i]`` so that the largest people do not decide it.
+
+    References
+    ----------
+    [1] Liang and Zeger (1986). Longitudinal data analysis using generalized linear models.
+        Biometrika 73, 13-22.
+    """
     if people is None:
         return 0.0
-    sizes, squares = np.bincount(people), np.bincount(people, residual**2)
-    products = np.bincount(people, residual) ** 2 - squares
-    scale = squares @ (1 - 1 / sizes)
-    return float(np.clip(products @ (1 / sizes) / scale, 0, 1)) if scale > 0 else 0.0
+    sizes = np.bincount(people)  # (person,), as are the next three
+    sums = np.bincount(people, residual)
+    squares = np.bincount(people, residual**2)
+    cross_products = sums**2 - squares
+    denominator = squares @ (1 - 1 / sizes)
+    if denominator > 0:
+        numerator = cross_products @ (1 / sizes)
+        return float(np.clip(numerator / denominator, 0, 1))
+    return 0.0
 
 
 def row_weights(correlation: float, people: np.ndarray | None, n_rows: int) -> np.ndarray:
-    """Return one over each person's design effect."""
+    """Weight each row by one over its person's design effect, ``1 + rho (n - 1)``.
+
+    A person's `n` rows then count as `n` when they are uncorrelated, and as one when they are
+    copies of each other.
+
+    References
+    ----------
+    Kish (1965). Survey Sampling. Wiley.
+    """
     if people is None:
         return np.ones(n_rows)
-    return (1 / (1 + correlation * (np.bincount(people) - 1)))[people]
+    sizes = np.bincount(people)
+    design_effect = 1 + correlation * (sizes - 1)
+    return 1 / design_effect[people]

@@ -1,58 +1,45 @@
-"""Coefficients and prior variances for a given basis, by marginal likelihood."""
+"""Coefficients and prior variances for a given basis, by marginal likelihood.
+
+The coefficient of column `k`, which belongs to term `t`, has the prior
+``N(0, variances[t] * share[k])``. The intercept's prior is flat.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
-from ._basis import Basis
+from ._basis import INTERCEPT, Basis
+from ._response import Response
 
-#: The lines' coefficients share a Student t prior with these degrees of freedom.
+#: The lines' coefficients share a Student t prior. So few degrees of freedom give it tails heavy
+#: enough to leave a strong effect almost unshrunk.
 LINE_PRIOR_DF = 2.0
 #: Degrees of freedom charged to a block for having been picked from many.
 BLOCK_CHARGE = 0.25
-VARIANCE_RANGE = 1e-10, 100.0
+#: A term with this prior variance is switched off, but its penalty stays finite.
+MIN_VARIANCE = 1e-10
+#: An effect of ten standard deviations, or of ten in log-odds: it keeps separable classes finite.
+MAX_VARIANCE = 100.0
 
-
-@dataclass(frozen=True)
-class Response:
-    """A standardised or 0/1 response, with each row's weight."""
-
-    y: np.ndarray
-    weight: np.ndarray
-    logistic: bool
-
-    def __getitem__(self, rows: slice) -> "Response":
-        return Response(self.y[rows], self.weight[rows], self.logistic)
-
-    def derivatives(self, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's weighted residual and its curvature, at a linear predictor."""
-        if not self.logistic:
-            return self.weight * (self.y - predictor), self.weight
-        mean = expit(predictor)
-        residual = self.y - mean
-        # The lower bound damps the step for a row that is predicted badly with great confidence.
-        curvature = np.maximum(mean * (1 - mean), 0.002 * np.abs(residual) + 1e-9)
-        return self.weight * residual, self.weight * curvature
-
-    def moments(self, design: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return both sides of the normal equations for a Newton step from the predictor."""
-        residual, curvature = self.derivatives(predictor)
-        scaled = design * np.sqrt(curvature)
-        return scaled @ scaled.T, design @ (curvature * predictor + residual)
+#: This share of its own diagonal is added to the Gram matrix, so that collinear columns factorise.
+JITTER = 1e-10
+# Floors under three divisors, which would reach zero:
+MIN_COLUMN_FREEDOM = 1e-9  # when a column is shrunk away
+MIN_RESIDUAL_FREEDOM = 0.5  # when there are as many columns as rows
+MIN_NOISE = 1e-8  # when the fit is exact
 
 
 @dataclass(frozen=True)
 class Posterior:
     """A normal posterior: the coefficients have covariance ``noise * root.T @ root``."""
 
-    coef: np.ndarray
-    root: np.ndarray
-    noise: float
-    penalty: np.ndarray  # the ridge penalty on each column
-    variances: np.ndarray  # the prior variance of each term
-    freedom: np.ndarray  # the degrees of freedom that each term uses
+    coef: np.ndarray  # (column,)
+    root: np.ndarray  # (column, column), lower triangular
+    noise: float  # the residual variance; 1 for a logistic model
+    penalty: np.ndarray  # (column,): the ridge penalty
+    variances: np.ndarray  # (term,): the prior variance
+    freedom: np.ndarray  # (term,): the degrees of freedom used
 
 
 def tune(
@@ -64,43 +51,95 @@ def tune(
     noise: float,
     n_updates: int,
 ) -> Posterior:
-    """Alternate between the coefficients and MacKay's update of the variances and the noise."""
-    term, share = basis.layout()
-    lines, blocks = slice(1, basis.first_block), slice(basis.first_block, basis.first_product)
-    sum_of_squares, n_rows = response.weight @ response.y**2, response.weight.sum()
-    jitter = 1e-10 * gram.diagonal()
+    """Alternate between the coefficients and MacKay's update of the variances and the noise.
+
+    `gram` and `moment` come from `Response.moments`; `variances` and `noise` are starting values.
+    One update is::
+
+        penalty[k] = noise / (variances[t] share[k])
+        H          = gram + diag(penalty)
+        coef       = H^-1 moment
+        freedom[k] = 1 - penalty[k] H^-1[k, k]
+        noise      = residual sum of squares / (sum of weights - sum of freedom)
+
+    followed by `_update_variances`.
+
+    References
+    ----------
+    MacKay (1992). Bayesian interpolation. Neural Computation 4, 415-447.
+    Tipping (2001). Sparse Bayesian learning and the relevance vector machine. Journal of Machine
+    Learning Research 1, 211-244.
+    """
+    term, share = basis.layout()  # (column,) each
+    sum_of_squares = response.weight @ response.y**2
+    sum_of_weights = response.weight.sum()
+    jitter = JITTER * gram.diagonal()
     for _ in range(n_updates):
         penalty = noise / (variances[term] * share) + jitter
-        penalty[0] = jitter[0]
-        root = _inverse_root(gram, penalty)
+        penalty[INTERCEPT] = jitter[INTERCEPT]
+        root = _inverse_root(gram, penalty)  # H^-1 = root' root
         coef = (root @ moment) @ root
-        used = np.maximum(1 - penalty * np.einsum("ij,ij->j", root, root), 1e-9)
-        freedom, size = np.bincount(term, used), np.bincount(term, coef**2 / share)
+
+        inverse_diagonal = np.einsum("ij,ij->j", root, root)
+        column_freedom = np.maximum(1 - penalty * inverse_diagonal, MIN_COLUMN_FREEDOM)
         if not response.logistic:
-            unexplained = sum_of_squares - coef @ (moment + penalty * coef)
-            noise = max(unexplained / max(n_rows - used.sum(), 0.5), 1e-8)
-        updated = size / freedom
-        updated[blocks] = size[blocks] / (freedom[blocks] + BLOCK_CHARGE)
-        if basis.n_lines:
-            updated[lines] = _pool(size[lines], freedom[lines], variances[lines])
-        variances = updated.clip(*VARIANCE_RANGE)
+            # As gram @ coef = moment - penalty * coef, this needs no pass over the rows.
+            residual_squares = sum_of_squares - coef @ (moment + penalty * coef)
+            residual_freedom = max(sum_of_weights - column_freedom.sum(), MIN_RESIDUAL_FREEDOM)
+            noise = max(residual_squares / residual_freedom, MIN_NOISE)
+
+        freedom = np.bincount(term, column_freedom)
+        size = np.bincount(term, coef**2 / share)
+        variances = _update_variances(basis, size, freedom, variances)
     return Posterior(coef, root, float(noise), penalty, variances, freedom)
+
+
+def _update_variances(
+    basis: Basis, size: np.ndarray, freedom: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """Return each term's new prior variance. All arrays are shaped (term,).
+
+    MacKay's rule is ``size / freedom``, where `size` sums ``coef^2 / share`` over the term's
+    columns. Blocks are charged some extra freedom, and lines are pooled.
+    """
+    updated = size / freedom
+    blocks = basis.block_terms
+    updated[blocks] = size[blocks] / (freedom[blocks] + BLOCK_CHARGE)
+    if basis.n_lines:
+        lines = basis.line_terms
+        updated[lines] = _pool(size[lines], freedom[lines], variances[lines])
+    return updated.clip(MIN_VARIANCE, MAX_VARIANCE)
 
 
 def _pool(size: np.ndarray, freedom: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Update the lines' variances under a t prior whose scale they determine together.
 
+    A t prior is a normal one whose variance is drawn from a scaled inverse chi-squared law. That
+    law adds `df` degrees of freedom, each of size `scale`, to MacKay's rule::
+
+        variance[j] = (size[j] + df scale) / (freedom[j] + df)
+
+    The scale is the variances' harmonic mean, which is its maximum likelihood estimate, times
+    MacKay's update of a factor common to them all.
+
     Many small effects raise the scale, as in ridge regression. A few large ones leave it low and
     escape through the tails, as in the lasso.
     """
     precision = 1 / variances
-    scale = (size @ precision / freedom.sum()) * len(size) / precision.sum()
+    common_factor = size @ precision / freedom.sum()
+    scale = common_factor * len(precision) / precision.sum()
     return (size + LINE_PRIOR_DF * scale) / (freedom + LINE_PRIOR_DF)
 
 
 def _inverse_root(gram: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """Return the inverse Cholesky factor. LAPACK is called directly: this is the inner loop."""
+    """Return ``L^-1``, where ``L L' = gram + diag(penalty)`` is the Cholesky factorisation.
+
+    LAPACK is called directly, without SciPy's checks and copies: this is the inner loop.
+    """
     hessian = gram.copy()
-    hessian.flat[:: len(gram) + 1] += penalty
+    diagonal = slice(None, None, len(gram) + 1)
+    hessian.flat[diagonal] += penalty
+    # The transpose is the same matrix, in the memory order that LAPACK can overwrite.
     factor, _ = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    inverse, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+    return inverse
