@@ -202,7 +202,7 @@ three_way = partial(normal_study, triple, triple)
 
 #: Part of the default learners -> a study that needs it, and the stand-in that switches it off.
 COMPONENTS = {
-    "warps": (skewed_covariates, "_scaling._misfit", lambda q: np.zeros(q.shape[:-1])),
+    "warps": (skewed_covariates, "_warps._misfit", lambda q: np.zeros(q.shape[:-1])),
     "curves": (SCENARIOS["quadratic"], "_search.MAX_CURVES", 0),
     "bend": (saturating, "_search._add_bend", lambda *_: False),
     "pairs": (many_pairs, "_search._add_pairs", lambda *_: False),

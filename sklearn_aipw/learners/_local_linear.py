@@ -8,7 +8,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-_CELLS_AT_A_TIME = 2**16
+#: Queries are batched so that their working arrays hold about this many numbers, and stay in cache.
+CELLS_AT_A_TIME = 2**16
+#: The slopes' ridge penalty, relative to a covariate's variance under the weights. It matters only
+#: where too few points have weight to fix a slope, and then leaves their weighted mean.
+RELATIVE_RIDGE = 1e-12
 
 
 class LocalLinearRegressor(RegressorMixin, BaseEstimator):
@@ -30,6 +34,10 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         The training data.
     n_features_in_ : int
         The number of covariates.
+
+    References
+    ----------
+    Fan and Gijbels (1996). Local Polynomial Modelling and Its Applications. Chapman and Hall.
 
     Examples
     --------
@@ -85,19 +93,37 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=float, reset=False)
-        # Where too few points have weight to fix a slope, this leaves their weighted mean.
-        ridge = np.diag(1e-12 * np.minimum(self.X_.var(axis=0), self.bandwidth**2))
-        batches = gen_batches(len(X), max(_CELLS_AT_A_TIME // max(self.X_.size, ridge.size), 1))
+        # Under the weights, a covariate varies by about the smaller of these two.
+        local_variance = np.minimum(self.X_.var(axis=0), self.bandwidth**2)
+        ridge = np.diag(RELATIVE_RIDGE * local_variance)
+        cells_per_query = max(self.X_.size, ridge.size)
+        batch_size = max(CELLS_AT_A_TIME // cells_per_query, 1)
+        batches = gen_batches(len(X), batch_size)
         return np.concatenate([self._intercepts(X[batch], ridge) for batch in batches])
 
     def _intercepts(self, queries: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-        offset = self.X_.T - queries[:, :, None]  # query, covariate, training row
-        distance = np.sum(offset**2, axis=1)
-        weight = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.bandwidth**2))
+        """Return the weighted least squares line's value at each query.
+
+        With `d` the training rows' offsets from the query, and means taken under the weights
+        ``exp(-|d|^2 / (2 bandwidth^2))``::
+
+            slope     = (cov(d, d) + ridge)^-1 cov(d, y)
+            intercept = mean(y) - slope' mean(d)
+        """
+        offset = self.X_.T - queries[:, :, None]  # (query, covariate, training row)
+        squared_distance = np.sum(offset**2, axis=1)  # (query, training row)
+        # Relative to the nearest row's, the weights cannot all underflow to zero.
+        nearest = squared_distance.min(axis=1, keepdims=True)
+        weight = np.exp((nearest - squared_distance) / (2 * self.bandwidth**2))
         weight /= weight.sum(axis=1, keepdims=True)
-        centre, level = offset @ weight[:, :, None], weight @ self.y_
-        offset -= centre
-        weighted = offset * weight[:, None]
-        inverse = np.linalg.pinv(weighted @ offset.mT + ridge, hermitian=True)
-        slope = inverse @ (weighted @ (self.y_ - level[:, None])[:, :, None])
-        return level - np.sum(slope * centre, axis=(1, 2))
+
+        mean_offset = offset @ weight[:, :, None]  # (query, covariate, 1)
+        mean_y = weight @ self.y_  # (query,)
+        offset -= mean_offset
+        centred_y = self.y_ - mean_y[:, None]  # (query, training row)
+
+        weighted_offset = offset * weight[:, None]
+        covariance = weighted_offset @ offset.mT  # (query, covariate, covariate)
+        covariance_with_y = weighted_offset @ centred_y[:, :, None]  # (query, covariate, 1)
+        slope = np.linalg.pinv(covariance + ridge, hermitian=True) @ covariance_with_y
+        return mean_y - np.sum(slope * mean_offset, axis=(1, 2))

@@ -1,100 +1,100 @@
 """From raw columns to well-behaved variables: filled, unskewed, standardised and bounded.
 
-Here and downstream, arrays hold one variable in each row and one sample in each column.
+Raw columns are shaped (column, row), and variables (variable, row).
 """
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-#: New values may lie this far beyond the training range, as a share of that range.
+from ._warps import MAXIMUM, MEDIAN, MINIMUM, choose_warps, normal_quantiles
+
+#: New values may lie this far beyond the training range, as a share of that range. Trends continue
+#: that far and then level off, so that one wild covariate cannot give a wild prediction.
 REACH = 0.3
+#: Values are first clipped at this many ranges from the median, to fit in single precision.
+MAX_RANGES = 10
+#: Every binary variable is scaled as if its two values were equally common. A rare flag divided by
+#: its own small deviation would be expected to have a huge effect.
+BINARY_SCALE = 0.5
 
-# The warps on offer are asinh((x - centre) / width). The centre lies some spreads below the
-# minimum or above the maximum (a shifted logarithm), or at the median (for two heavy tails).
-_GAPS = np.array([0.01, 0.04, 0.15, 0.4, 1.0, 2.5])
-_ANCHORS = np.repeat([0, -1, 12], [6, 6, 3])
-_OFFSETS = np.concatenate([-_GAPS, _GAPS, np.zeros(3)])
-_WIDTHS = np.concatenate([_GAPS / 2, _GAPS / 2, [0.3, 1.0, 2.0]])
-_NORMAL_SCORES = np.linspace(-1, 1, 25)
+
+def reach_of(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a training range, widened at each end by `REACH`."""
+    margin = REACH * (high - low)
+    return low - margin, high + margin
 
 
 class Scaler:
-    """Makes one variable of each column, plus unwarped copies and missingness flags.
+    """Makes one variable of each column that varies, then unwarped copies, then missingness flags.
 
     Attributes
     ----------
-    smooth : ndarray of bool
+    smooth : ndarray of bool, of shape (variable,)
         Whether each variable may have a curve and cut-offs.
-    binary : ndarray of bool
-        Whether each variable takes two values.
+    binary : ndarray of bool, of shape (variable,)
+        Whether each variable takes two values. An unwarped copy is neither smooth nor binary: it
+        only ever enters as a line.
     """
 
     def fit_transform(self, columns: np.ndarray) -> np.ndarray:
-        missing = np.isnan(columns)
-        n_missing = missing.sum(axis=1)
-        self.flagged = np.flatnonzero((n_missing > 0) & (n_missing < columns.shape[1]))
-        quantiles = _quantiles(columns, columns.shape[1] - n_missing)
-        self.kept = np.flatnonzero(quantiles[:, -1] > quantiles[:, 0])
+        """Learn the medians, warps and scales, and return the variables."""
+        n_rows = columns.shape[1]
+        n_present = n_rows - np.isnan(columns).sum(axis=1)
+        self.flagged = np.flatnonzero((n_present > 0) & (n_present < n_rows))
+
+        quantiles = normal_quantiles(columns, n_present)  # (column, quantile)
+        self.kept = np.flatnonzero(quantiles[:, MAXIMUM] > quantiles[:, MINIMUM])
         quantiles = quantiles[self.kept]
-        low, high = quantiles[:, :1], quantiles[:, -1:]
-        self.median, self.range = quantiles[:, 12:13], high - low
-        binary = ((columns[self.kept] > low) & (columns[self.kept] < high)).sum(axis=1) == 0
-        self._choose_warps((quantiles - self.median) / self.range, ~binary)
-        copies, flags = np.zeros(len(self.warped), bool), np.ones(len(self.flagged), bool)
-        self.binary = np.concatenate([binary, copies, flags])
-        self.smooth = np.concatenate([~binary, copies, ~flags])
-        return self._fit_scale(self._warp(columns))
+        low = quantiles[:, MINIMUM, None]  # (kept, 1)
+        high = quantiles[:, MAXIMUM, None]
+        self.median = quantiles[:, MEDIAN, None]
+        self.range = high - low
+
+        kept_columns = columns[self.kept]
+        is_between = (kept_columns > low) & (kept_columns < high)
+        many_valued = is_between.any(axis=1)
+        self.warps = choose_warps((quantiles - self.median) / self.range, eligible=many_valued)
+
+        copies = np.zeros(len(self.warps.columns), dtype=bool)
+        flags = np.ones(len(self.flagged), dtype=bool)
+        self.binary = np.concatenate([~many_valued, copies, flags])
+        self.smooth = np.concatenate([many_valued, copies, ~flags])
+
+        values = self._fill_and_warp(columns)
+        self._fit_scale(values)
+        return self._standardise(values)
 
     def transform(self, columns: np.ndarray) -> np.ndarray:
-        return self._scale(self._warp(columns))
+        """Return the variables of new rows."""
+        return self._standardise(self._fill_and_warp(columns))
 
-    def _choose_warps(self, quantiles: np.ndarray, eligible: np.ndarray) -> None:
-        """Warp a column that is far from normal if that clearly straightens its Q-Q plot."""
-        misfit = _misfit(quantiles)
-        skewed = np.flatnonzero(eligible & (misfit > 0.03))
-        quantiles = quantiles[skewed]
-        spread = (quantiles[:, 16:17] - quantiles[:, 8:9]) / 2
-        spread = np.where(spread > 1e-15, spread, 0.1)
-        centres, widths = quantiles[:, _ANCHORS] + spread * _OFFSETS, spread * _WIDTHS
-        misfits = _misfit(np.arcsinh((quantiles[:, None] - centres[..., None]) / widths[..., None]))
-        helped = np.flatnonzero(misfits.min(axis=1) < misfit[skewed] - 0.02)
-        best = helped, misfits[helped].argmin(axis=1), None
-        self.warped = skewed[helped]
-        self.centre, self.width = centres[best].astype("f4"), widths[best].astype("f4")
-
-    def _warp(self, columns: np.ndarray) -> np.ndarray:
+    def _fill_and_warp(self, columns: np.ndarray) -> np.ndarray:
+        """Return the variables before they are standardised."""
+        # Centring comes before the drop to single precision, which would blur large numbers such
+        # as dates in seconds.
         values = columns[self.kept]
         values -= self.median
         values /= self.range
-        values = values.clip(-10, 10, out=values).astype("f4")
-        values[np.isnan(values)] = 0
-        unwarped = values[self.warped]
-        values[self.warped] = np.arcsinh((unwarped - self.centre) / self.width)
-        return np.concatenate([values, unwarped, np.isnan(columns[self.flagged])], dtype="f4")
+        values.clip(-MAX_RANGES, MAX_RANGES, out=values)
+        values = values.astype(np.float32)
+        values[np.isnan(values)] = 0  # the median
 
-    def _fit_scale(self, values: np.ndarray) -> np.ndarray:
-        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-        self.bounds = low - REACH * (high - low), high + REACH * (high - low)
+        copies = values[self.warps.columns]
+        values[self.warps.columns] = self.warps(copies)
+        flags = np.isnan(columns[self.flagged])
+        return np.concatenate([values, copies, flags], dtype=np.float32)
+
+    def _fit_scale(self, values: np.ndarray) -> None:
+        """Learn each variable's bounds, mean and scale, all shaped (variable, 1)."""
+        low = values.min(axis=1, keepdims=True)
+        high = values.max(axis=1, keepdims=True)
+        self.bounds = reach_of(low, high)
         self.mean = values.mean(axis=1, keepdims=True)
-        # A rare flag divided by its small deviation would be expected to have a huge effect.
-        self.scale = np.where(self.binary[:, None], 0.5, values.std(axis=1, keepdims=True))
-        return self._scale(values)
+        self.scale = values.std(axis=1, keepdims=True)
+        self.scale[self.binary] = BINARY_SCALE
 
-    def _scale(self, values: np.ndarray) -> np.ndarray:
+    def _standardise(self, values: np.ndarray) -> np.ndarray:
+        """Clip, centre and scale, in place."""
         values.clip(*self.bounds, out=values)
         values -= self.mean
         values /= self.scale
         return values
-
-
-def _quantiles(columns: np.ndarray, n_present: np.ndarray) -> np.ndarray:
-    """Return quantiles at evenly spaced normal scores, from the minimum to the maximum."""
-    count = np.maximum(n_present, 1)[:, None]
-    ranks = ndtr(-ndtri(0.5 / count) * _NORMAL_SCORES) * count
-    return np.take_along_axis(np.sort(columns, axis=1), ranks.astype(int), axis=1)
-
-
-def _misfit(quantiles: np.ndarray) -> np.ndarray:
-    """Return one minus the squared correlation of the quantiles with their normal scores."""
-    covariance = quantiles @ _NORMAL_SCORES / len(_NORMAL_SCORES)
-    return 1 - covariance**2 / (quantiles.var(axis=-1) * _NORMAL_SCORES.var())
