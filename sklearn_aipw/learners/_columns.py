@@ -1,52 +1,91 @@
 """Which columns of a table enter the model singly, and ridge summaries of the others."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from ._encoding import Table
-from ._wide import WideColumns, indicators
+from ._ridge import cross_fit_ridge
+from ._wide import WideColumns
 
+# Every refit builds and factorises a Gram matrix, whose cost grows as the square and the cube of
+# the number of columns. These limits keep that number in the low hundreds.
 MAX_NUMBERS = 128
 MAX_LEVELS = 32  # of one category
 MAX_INDICATORS = 64  # of all categories together
-MAX_STANDOUTS = 24  # in one screening
+MAX_STANDOUTS = 24  # wide numbers promoted in one screening
+#: Strong columns mask weaker ones, so the screening is repeated on what they leave unexplained.
 N_SCREENINGS = 3
+
+Kind = Literal["numbers", "levels"]
 
 
 class Columns:
-    """Extracts the model's raw columns from a table.
+    """Extracts the model's raw columns from a table: numbers, then indicators, then summaries.
 
-    The numbers, the levels, or both may be "wide": too many to enter one by one.
+    Attributes
+    ----------
+    numbers : ndarray of int
+        The numeric columns that enter singly.
+    levels : list of (category, level)
+        The indicators that enter singly.
+    wide : list of {"numbers", "levels"}
+        The kinds of column that are too many to enter one by one.
+    ridge_coef : dict
+        The coefficients of each wide kind's summary, if it predicts anything.
     """
 
     def __init__(self, table: Table, n_levels: np.ndarray) -> None:
+        self.wide: list[Kind] = []
+        self.ridge_coef: dict[Kind, np.ndarray] = {}
+        self.fill: np.ndarray | float = 0.0  # for missing values among dense, wide numbers
+
         n_numbers = table.numbers.shape[1]
-        order = n_levels.argsort(kind="stable")
-        narrow = (n_levels[order] <= MAX_LEVELS) & (n_levels[order].cumsum() <= MAX_INDICATORS)
-        self.numbers = np.arange(n_numbers if n_numbers <= MAX_NUMBERS else 0)
-        self.levels = [
-            (j, level)
-            for j in np.sort(order[narrow])
-            for level in range(int(n_levels[j] == 2), n_levels[j])
-        ]
-        self.wide = ["numbers"] * (n_numbers > MAX_NUMBERS) + ["levels"] * (not narrow.all())
-        self.wide_categories, self.n_wide_levels = order[~narrow], n_levels[order[~narrow]]
-        self.fill: np.ndarray | float = 0.0
-        self.ridge_coef: dict[str, np.ndarray] = {}
+        if n_numbers <= MAX_NUMBERS:
+            self.numbers = np.arange(n_numbers)
+        else:
+            self.numbers = np.empty(0, dtype=int)  # until `fit_wide` promotes some
+            self.wide.append("numbers")
+
+        narrow_categories, self.wide_categories = _split_categories(n_levels)
+        self.n_wide_levels = n_levels[self.wide_categories]
+        if len(self.wide_categories):
+            self.wide.append("levels")
+        self.levels: list[tuple[int, int]] = []
+        for category in narrow_categories:
+            levels = range(n_levels[category])
+            if len(levels) == 2:
+                levels = levels[1:]  # one indicator says it all
+            self.levels += [(category, level) for level in levels]
 
     def extract(self, table: Table, summaries: np.ndarray | None = None) -> np.ndarray:
-        """Return raw columns shaped (column, sample). Training rows bring held-out summaries."""
-        numbers = table.numbers[:, self.numbers] if "numbers" in self.wide else table.numbers
-        parts = [(numbers.toarray() if sparse.issparse(numbers) else numbers).T]
-        parts += [table.codes[None, :, j] == level for j, level in self.levels]
+        """Return the raw columns, shaped (column, row).
+
+        Training rows bring their held-out `summaries`, shaped (summary, row). Those of new rows
+        are predicted.
+        """
+        numbers = table.numbers  # (row, number)
+        if "numbers" in self.wide:
+            numbers = numbers[:, self.numbers]
+        if sparse.issparse(numbers):
+            numbers = numbers.toarray()
+
+        parts = [numbers.T]
+        for category, level in self.levels:
+            indicator = table.codes[:, category] == level
+            parts.append(indicator[None])
         if summaries is None:
-            parts += [(self._matrix(table, k) @ coef)[None] for k, coef in self.ridge_coef.items()]
+            for kind, coef in self.ridge_coef.items():
+                summary = self._wide_matrix(table, kind) @ coef
+                parts.append(summary[None])
         else:
             parts.append(summaries)
-        return np.concatenate(parts, out=np.empty((sum(map(len, parts)), len(table))))
+
+        # `out` makes the result floats, with each column contiguous, whatever the parts are.
+        n_columns = sum(map(len, parts))
+        return np.concatenate(parts, out=np.empty((n_columns, len(table))))
 
     def fit_wide(
         self,
@@ -58,42 +97,72 @@ class Columns:
         """Promote the wide numbers that stand out, and return held-out summaries of the rest.
 
         `residuals` fits lines to the columns chosen so far and to the summaries given, and returns
-        what the columns alone leave unexplained.
+        what the columns alone leave unexplained. Summaries are shaped (summary, row).
         """
         if "numbers" in self.wide and not sparse.issparse(table.numbers):
-            present = ~np.isnan(table.numbers)
-            totals = table.numbers.sum(axis=0, where=present, dtype=float)
-            self.fill = totals / np.maximum(present.sum(axis=0), 1)
-        wide = {kind: WideColumns(self._matrix(table, kind), weight) for kind in self.wide}
+            self.fill = _means_of_present(table.numbers)
+        wide = {kind: WideColumns(self._wide_matrix(table, kind), weight) for kind in self.wide}
+
         no_summaries = np.empty((0, len(table)))
         residual = residuals(no_summaries)
-        for _ in range(N_SCREENINGS if "numbers" in wide else 0):
-            new = np.setdiff1d(wide["numbers"].standouts(residual, MAX_STANDOUTS), self.numbers)
-            if not len(new):
-                break
-            self.numbers = np.union1d(self.numbers, new)
-            residual = residuals(no_summaries)
+        if "numbers" in wide:
+            for _ in range(N_SCREENINGS):
+                standouts = wide["numbers"].standouts(residual, MAX_STANDOUTS)
+                if np.isin(standouts, self.numbers).all():
+                    break
+                self.numbers = np.union1d(self.numbers, standouts)
+                residual = residuals(no_summaries)
+
         summaries = self._summarise(wide, residual, fold)
-        # The first slopes were confounded with the wide columns; the second hardly are.
-        return self._summarise(wide, residuals(summaries), fold) if len(summaries) else summaries
+        if len(summaries):
+            # The first slopes were confounded with the wide columns; the second hardly are.
+            summaries = self._summarise(wide, residuals(summaries), fold)
+        return summaries
 
     def _summarise(
-        self, wide: dict[str, WideColumns], residual: np.ndarray, fold: np.ndarray
+        self, wide: dict[Kind, WideColumns], residual: np.ndarray, fold: np.ndarray
     ) -> np.ndarray:
+        """Fit a ridge regression to each wide kind, and return their held-out predictions."""
         self.ridge_coef = {}
         summaries = []
         for kind, columns in wide.items():
-            coef, held_out = columns.ridge(residual, fold)
-            if coef.any():
-                self.ridge_coef[kind] = coef
-                summaries.append(held_out)
-        return np.reshape(summaries, (-1, len(residual)))
+            ridge = cross_fit_ridge(columns, residual, fold)
+            if ridge is not None:
+                self.ridge_coef[kind] = ridge.coef
+                summaries.append(ridge.held_out)
+        return np.reshape(summaries, (len(summaries), len(residual)))
 
-    def _matrix(self, table: Table, kind: str) -> Any:
-        numbers = table.numbers
+    def _wide_matrix(self, table: Table, kind: Kind) -> Any:
+        """Return the wide columns of one kind, shaped (row, column), with nothing missing."""
         if kind == "levels":
-            return indicators(table.codes[:, self.wide_categories], self.n_wide_levels)
+            return _indicators(table.codes[:, self.wide_categories], self.n_wide_levels)
+        numbers = table.numbers
         if sparse.issparse(numbers):
-            filled = np.nan_to_num(numbers.data)
+            filled = np.nan_to_num(numbers.data)  # with zero, a sparse column's usual value
             return sparse.csr_array((filled, numbers.indices, numbers.indptr), numbers.shape)
         return np.where(np.isnan(numbers), self.fill, numbers)
+
+
+def _split_categories(n_levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the categories that get indicators, and the wide ones. The smallest are let in."""
+    smallest_first = n_levels.argsort(kind="stable")
+    sizes = n_levels[smallest_first]
+    is_narrow = (sizes <= MAX_LEVELS) & (sizes.cumsum() <= MAX_INDICATORS)
+    return np.sort(smallest_first[is_narrow]), smallest_first[~is_narrow]
+
+
+def _means_of_present(numbers: np.ndarray) -> np.ndarray:
+    """Return each column's mean without its missing values, or zero if it has no others."""
+    present = ~np.isnan(numbers)
+    totals = numbers.sum(axis=0, where=present, dtype=float)
+    return totals / np.maximum(present.sum(axis=0), 1)
+
+
+def _indicators(codes: np.ndarray, n_levels: np.ndarray) -> sparse.csr_array:
+    """Return a column for each level of codes shaped (row, category). A code of -1 sets none."""
+    known = codes >= 0
+    first_column = n_levels.cumsum() - n_levels  # (category,)
+    columns = (codes + first_column)[known]
+    row_starts = np.concatenate([[0], known.sum(axis=1).cumsum()])
+    shape = (len(codes), n_levels.sum())
+    return sparse.csr_array((np.ones(len(columns)), columns, row_starts), shape=shape)

@@ -1,23 +1,67 @@
-"""One linear or logistic model, from the encoded table to predictions."""
+"""One linear or logistic model, from the encoded table to predictions.
+
+A table passes through three forms on its way::
+
+    Table --Columns--> raw columns --Scaler--> variables --Basis--> design
+
+Unlike the table, the last three have the rows on their last axis.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 
+from ._basis import INTERCEPT
 from ._columns import Columns
 from ._encoding import Table
 from ._fit import Fit
 from ._link import fit_link
-from ._people import correlation, number_people, row_weights
+from ._people import correlation, people_among, row_weights
 from ._posterior import tune
 from ._response import Response
-from ._scaling import REACH, Scaler
+from ._ridge import inner_folds
+from ._sampling import draw_search_rows
+from ._scaling import Scaler, reach_of
 from ._search import grow
-from ._wide import draw_folds
 
-CHUNK = 4096  # rows expanded at a time
+#: Rows expanded at a time, so that the design of a large table is never held whole.
+CHUNK = 4096
+#: Fewer rows cannot tell a curve from noise, and get lines alone.
 MIN_ROWS_TO_GROW = 8
+#: A product gains one factor a round, so the longest takes about this many.
+MIN_ROUNDS = 4
+#: Each doubling of the rows beyond this earns one more round, as more terms can then be found.
+ROWS_FOR_MIN_ROUNDS = 1024
+#: MacKay's updates on all the rows. They work on the moments, so their cost is small.
+FINAL_UPDATES = 5
+
+#: The variance of the log-odds counts up to this. Where there are no events, the doubt lies all on
+#: the far side, and should not pull the probability back to the base rate.
+MAX_DOUBT = 1
+#: Leaving a row out divides by one less its leverage; the one-step formula fails as that nears 0.
+MIN_LEVERAGE_COMPLEMENT = 0.1
+
+
+class Training:
+    """The rows that a model is fitted to, and the sample of them that chooses its terms."""
+
+    def __init__(
+        self,
+        table: Table,
+        y: np.ndarray,
+        people: np.ndarray | None,
+        logistic: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        self.table = table
+        self.y = y
+        self.people = people
+        self.search = draw_search_rows(y, logistic, rng)
+        self.sampled_table = table[self.search.rows]
+        self.sampled_y = y[self.search.rows]
+        self.sampled_people = people_among(people, self.search.rows)
 
 
 class Model:
@@ -34,109 +78,156 @@ class Model:
         people: np.ndarray | None,
         rng: np.random.Generator,
     ) -> "Model":
-        rows, shift = _search_rows(y, self.logistic, rng)
-        sample = table[rows]
-        sampled_people = None if people is None else number_people(people[rows])
-        self.columns, self.scaler = Columns(table, n_levels), Scaler()
+        """Fit a standardised or 0/1 response. `n_levels` counts the levels of each category."""
+        n_rows = len(y)
+        training = Training(table, y, people, self.logistic, rng)
+        self.columns = Columns(table, n_levels)
+        self.scaler = Scaler()
 
-        def fit_lines(summaries: np.ndarray) -> Fit:
-            variables = self.scaler.fit_transform(self.columns.extract(sample, summaries[:, rows]))
-            return Fit(variables, y[rows], sampled_people, self.logistic)
+        summaries = self._summarise_wide_columns(training, rng)
+        fit = self._fit_lines(training, summaries)
+        if fit.basis.n_lines and n_rows >= MIN_ROWS_TO_GROW:
+            grow(fit, self.scaler.smooth, self.scaler.binary, _n_rounds(n_rows))
+        self._adopt(fit, training)
 
-        def linear_residuals(summaries: np.ndarray) -> np.ndarray:
-            self._adopt(fit_lines(summaries), shift)
-            flat = np.broadcast_to(summaries.mean(axis=1, keepdims=True), summaries.shape)
-            fitted = np.concatenate([self.coef @ d for _, d in self._designs(table, flat)])
-            return y - (expit(fitted) if self.logistic else fitted)
-
-        summaries = np.empty((0, len(y)))
-        if self.columns.wide:
-            weight = row_weights(correlation(y - y.mean(), people), people, len(y))
-            fold = draw_folds(people, len(y), rng)
-            summaries = self.columns.fit_wide(table, linear_residuals, weight, fold)
-        fit = fit_lines(summaries)
-        if len(fit.variables) and len(y) >= MIN_ROWS_TO_GROW:
-            grow(fit, self.scaler.smooth, self.scaler.binary, max(4, int(np.log2(len(y))) - 6))
-        self._adopt(fit, shift)
-        if len(sample) < len(y):
-            response = Response(y, row_weights(fit.correlation, people, len(y)), self.logistic)
-            self._use_all_rows(fit, response, self._designs(table, summaries))
+        if len(training.sampled_y) < n_rows:
+            self._use_all_rows(fit, training, summaries)
         if self.logistic:
-            self._calibrate(fit, y.mean(), shift)
+            self._calibrate(fit, training)
         else:
-            self.bounds = y.min() - REACH * np.ptp(y), y.max() + REACH * np.ptp(y)
+            self.bounds = reach_of(y.min(), y.max())
         return self
 
     def predict(self, table: Table) -> np.ndarray:
-        """Return the mean of the response."""
+        """Return the mean of the response, shaped (row,)."""
         return np.concatenate([self._mean(design) for _, design in self._designs(table)])
 
+    def _summarise_wide_columns(self, training: Training, rng: np.random.Generator) -> np.ndarray:
+        """Return held-out summaries of the wide columns, if any, shaped (summary, row)."""
+        y = training.y
+        people = training.people
+        if not self.columns.wide:
+            return np.empty((0, len(y)))
+        # There are no residuals yet, so the weights go by the correlation of the response.
+        weight = row_weights(correlation(y - y.mean(), people), people, len(y))
+        fold = inner_folds(people, len(y), rng)
+        residuals = partial(self._linear_residuals, training)
+        return self.columns.fit_wide(training.table, residuals, weight, fold)
+
+    def _fit_lines(self, training: Training, summaries: np.ndarray) -> Fit:
+        """Fit the scaler, and a line in each variable, to the sampled rows."""
+        raw = self.columns.extract(training.sampled_table, summaries[:, training.search.rows])
+        variables = self.scaler.fit_transform(raw)
+        return Fit(variables, training.sampled_y, training.sampled_people, self.logistic)
+
+    def _linear_residuals(self, training: Training, summaries: np.ndarray) -> np.ndarray:
+        """Fit lines, and return every row's residual with the summaries held at their means."""
+        self._adopt(self._fit_lines(training, summaries), training)
+        at_means = np.broadcast_to(summaries.mean(axis=1, keepdims=True), summaries.shape)
+        designs = self._designs(training.table, at_means)
+        predictor = np.concatenate([self.coef @ design for _, design in designs])
+        if self.logistic:
+            return training.y - expit(predictor)
+        return training.y - predictor
+
+    def _adopt(self, fit: Fit, training: Training) -> None:
+        """Take over the sample's fit, with its intercept moved to suit the whole table."""
+        self.basis = fit.basis
+        self.root = fit.posterior.root
+        self.coef = fit.posterior.coef.copy()
+        self.coef[INTERCEPT] += training.search.shift
+
+    def _use_all_rows(self, fit: Fit, training: Training, summaries: np.ndarray) -> None:
+        """Take one Newton step from the sample's fit; it is exact for a linear model."""
+        weight = row_weights(fit.correlation, training.people, len(training.y))
+        response = Response(training.y, weight, self.logistic)
+        n_columns = len(self.coef)
+        gram = np.zeros((n_columns, n_columns))
+        moment = np.zeros(n_columns)
+        for rows, design in self._designs(training.table, summaries):
+            chunk_gram, chunk_moment = response[rows].moments(design, self.coef @ design)
+            gram += chunk_gram
+            moment += chunk_moment
+        posterior = tune(
+            gram, moment, response, self.basis, fit.variances, fit.noise, FINAL_UPDATES
+        )
+        self.coef = posterior.coef
+        self.root = posterior.root
+
+    def _calibrate(self, fit: Fit, training: Training) -> None:
+        """Fit the link to the sample's approximate leave-one-out log-odds.
+
+        With `v` the variance of a row's log-odds, `r` its weighted residual and `c` its curvature,
+        one Newton step away from the row gives::
+
+            held_out = log_odds - v r / (1 - v c)
+
+        References
+        ----------
+        Pregibon (1981). Logistic regression diagnostics. Annals of Statistics 9, 705-724.
+        """
+        log_odds = self.coef @ fit.design
+        variance = self._variance(fit.design)
+        residual, curvature = fit.response.derivatives(log_odds)
+        leverage = variance * curvature
+        change = variance * residual / np.maximum(1 - leverage, MIN_LEVERAGE_COMPLEMENT)
+        held_out = log_odds - change
+
+        # The class that the sampling thinned is weighted back up to its share of the table.
+        shift = training.search.shift
+        y = training.sampled_y
+        thinned_class = int(shift > 0)
+        sampling_weight = np.where(y == thinned_class, np.exp(abs(shift)), 1)
+        weight = fit.response.weight * sampling_weight
+
+        base_rate = training.y.mean()
+        self.base_log_odds = logit(base_rate)
+        self.link = fit_link(held_out - self.base_log_odds, y, weight, base_rate)
+
     def _mean(self, design: np.ndarray) -> np.ndarray:
+        """Return the bounded prediction, or the moderated and calibrated probability.
+
+        Averaging a probability over the posterior would divide its log-odds by
+        ``sqrt(1 + variance pi / 8)`` [1]. Here the whole variance is used, because the posterior
+        leaves out the doubt about the choice of terms, and the pull is towards the base rate::
+
+            probability = link((log_odds - base_log_odds) / sqrt(1 + variance))
+
+        References
+        ----------
+        [1] MacKay (1992). The evidence framework applied to classification networks. Neural
+            Computation 4, 720-736.
+        """
         predictor = self.coef @ design
         if not self.logistic:
             return predictor.clip(*self.bounds)
-        # Averaging over the posterior would divide by sqrt(1 + variance * pi / 8). The whole
-        # variance is used because the posterior leaves out the doubt about the choice of terms.
-        # It is capped because where there are no events the doubt lies all on the far side.
-        doubt = self._variance(design).clip(max=1)
-        return self.link((predictor - self.base) / np.sqrt(1 + doubt))
+        excess = predictor - self.base_log_odds
+        doubt = self._variance(design).clip(max=MAX_DOUBT)
+        return self.link(excess / np.sqrt(1 + doubt))
 
     def _variance(self, design: np.ndarray) -> np.ndarray:
-        whitened = self.root @ design
+        """Return the posterior variance of each row's log-odds, ``|root d|^2`` for a row `d`."""
+        whitened = self.root @ design  # (column, row)
         return np.einsum("ij,ij->j", whitened, whitened)
 
     def _designs(
         self, table: Table, summaries: np.ndarray | None = None
     ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield each chunk's rows and its design. `summaries` is as in `Columns.extract`."""
         for start in range(0, len(table), CHUNK):
             rows = slice(start, start + CHUNK)
-            part = table if len(table) <= CHUNK else table[rows]
-            raw = self.columns.extract(part, None if summaries is None else summaries[:, rows])
-            yield rows, self.basis.expand(self.scaler.transform(raw))
-
-    def _adopt(self, fit: Fit, shift: float) -> None:
-        self.basis, self.coef, self.root = fit.basis, fit.posterior.coef.copy(), fit.posterior.root
-        self.coef[0] += shift
-
-    def _use_all_rows(
-        self, fit: Fit, response: Response, designs: Iterator[tuple[slice, np.ndarray]]
-    ) -> None:
-        """Take one Newton step from the sample's fit; it is exact for a linear model."""
-        gram, moment = np.zeros(self.root.shape), np.zeros(len(self.coef))
-        for rows, design in designs:
-            gram_part, moment_part = response[rows].moments(design, self.coef @ design)
-            gram += gram_part
-            moment += moment_part
-        posterior = tune(gram, moment, response, self.basis, fit.variances, fit.noise, 5)
-        self.coef, self.root = posterior.coef, posterior.root
-
-    def _calibrate(self, fit: Fit, rate: float, shift: float) -> None:
-        """Fit the link to the sample's approximate leave-one-out log-odds."""
-        predictor, variance = self.coef @ fit.design, self._variance(fit.design)
-        residual, curvature = fit.response.derivatives(predictor)
-        held_out = predictor - variance * residual / np.maximum(1 - variance * curvature, 0.1)
-        y, thinned_class = fit.response.y, shift > 0
-        weight = fit.response.weight * np.where(y == thinned_class, np.exp(abs(shift)), 1)
-        self.base = logit(rate)
-        self.link = fit_link(held_out - self.base, y, weight, rate)
+            chunk = table
+            if len(table) > CHUNK:  # slicing copies a sparse table, so do it only if needed
+                chunk = table[rows]
+            if summaries is None:
+                raw = self.columns.extract(chunk)
+            else:
+                raw = self.columns.extract(chunk, summaries[:, rows])
+            variables = self.scaler.transform(raw)
+            yield rows, self.basis.expand(variables)
 
 
-def _search_rows(
-    y: np.ndarray, logistic: bool, rng: np.random.Generator
-) -> tuple[np.ndarray | slice, float]:
-    """Return the rows that choose the terms, and the shift in log-odds that undoes the sampling.
-
-    Their number grows as the root of the whole. A rare class is kept whole if it fits in half.
-    """
-    size = int(max(2500, 40 * np.sqrt(len(y))))
-    if len(y) <= size:
-        return slice(None), 0.0
-    if not logistic:
-        return np.sort(rng.choice(len(y), size, replace=False)), 0.0
-    rare_class = y.mean() < 0.5
-    rare, common = np.flatnonzero(y == rare_class), np.flatnonzero(y != rare_class)
-    n_rare = min(len(rare), size // 2)
-    n_common = min(size - n_rare, max(10 * n_rare, 1000))
-    rows = [rng.choice(rare, n_rare, replace=False), rng.choice(common, n_common, replace=False)]
-    enrichment = np.log(n_rare / len(rare) * len(common) / n_common)
-    return np.sort(np.concatenate(rows)), -enrichment if rare_class else enrichment
+def _n_rounds(n_rows: int) -> int:
+    """Return the most rounds of growth that a table gets."""
+    n_doublings = int(np.log2(n_rows / ROWS_FOR_MIN_ROUNDS))
+    return MIN_ROUNDS + max(n_doublings, 0)

@@ -6,18 +6,14 @@ Throughout, `people` gives each row's person as a code from zero, or is None for
 import numpy as np
 
 
-def number_people(groups: np.ndarray) -> np.ndarray | None:
-    """Return consecutive codes from zero, or None if no id repeats."""
-    if groups.dtype.kind == "O":
-        groups = groups.astype(str)  # ids of mixed types cannot be sorted
-    # A person's rows usually lie together, so it is quicker to sort one id from each run.
-    starts_a_run = np.concatenate([[True], groups[1:] != groups[:-1]])
-    run_starts = np.flatnonzero(starts_a_run)
-    ids, run_codes = np.unique(groups[run_starts], return_inverse=True)
-    if len(ids) == len(groups):
+def people_among(people: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
+    """Return the people of some rows, numbered afresh from zero, or None if none repeats."""
+    if people is None:
         return None
-    run_lengths = np.diff(run_starts, append=len(groups))
-    return run_codes.repeat(run_lengths)
+    distinct, codes = np.unique(people[rows], return_inverse=True)
+    if len(distinct) == len(codes):
+        return None
+    return codes
 
 
 def correlation(residual: np.ndarray, people: np.ndarray | None) -> float:
