@@ -39,8 +39,8 @@ _MISSING_LABELS = MISSING_TEXTS | {None}
 # many rows settle any clear majority.
 _ROWS_TO_JUDGE_TEXT = 50
 
-# In a shorter column, hashing every cell in Python costs less than a query to its library.
-_ROWS_WORTH_A_QUERY = 10_000
+# In a shorter column, hashing each cell in Python costs less than a call to pandas' `factorize`.
+_ROWS_WORTH_PANDAS = 2_000
 
 
 @dataclass(frozen=True)
@@ -203,8 +203,12 @@ class TableReader:
             return np.full(self.n_columns, self._X.dtype.kind in NUMBER_KINDS)
         if is_pandas_dataframe(self._X):
             return np.array([dtype.kind in NUMBER_KINDS for dtype in self._X.dtypes])
-        dtypes = self._frame.schema.dtypes()
-        return np.array([dtype.is_numeric() or isinstance(dtype, nw.Boolean) for dtype in dtypes])
+        return np.array([dtype.is_numeric() or dtype == nw.Boolean for dtype in self._dtypes])
+
+    @cached_property
+    def _dtypes(self) -> list[nw.dtypes.DType]:
+        """By column of a frame. In a wide one they are slow to get."""
+        return nw.from_native(self._X, eager_only=True).schema.dtypes()
 
     def _read_block(self, positions: np.ndarray) -> np.ndarray:
         """Columns with a number dtype, in one call: in a wide frame the calls are the cost."""
@@ -213,9 +217,13 @@ class TableReader:
         if self._frame is None:
             return self._X[:, positions]
         if is_pandas_dataframe(self._X):
-            return self._X.iloc[:, positions].to_numpy(dtype=float, na_value=np.nan)
+            return self._X.take(positions, axis=1).to_numpy(dtype=float, na_value=np.nan)
         block = self._frame[:, positions.tolist()]
-        return block.select(nw.all().cast(nw.Float64)).to_numpy()
+        dtypes = {self._dtypes[position] for position in positions}
+        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+            # Decimals, and booleans with gaps, would come as Python objects.
+            block = block.select(nw.all().cast(nw.Float64))
+        return block.to_numpy()
 
     def _read_column(self, position: int) -> Quantity | Category:
         if self._frame is not None:
@@ -232,9 +240,9 @@ def _read_series(series: nw.Series) -> Quantity | Category:
         return _read_array(native.to_numpy())  # narwhals would guess a dtype from the first cells
     dtype = series.dtype
     if isinstance(dtype, nw.Categorical | nw.Enum):
-        return _category_of_series(series, declared=True)
+        return _category_of_categorical(series)
     if isinstance(dtype, nw.String):
-        return _category_of_series(series, declared=False)
+        return _category_of_text(series)
     if dtype.is_nested():
         return _read_array(object_array(series.to_list()))  # `to_numpy` may give a second axis
     return _read_array(series.to_numpy())
@@ -255,35 +263,42 @@ def _is_quantity_or_missing(cell: object) -> bool:
 
 def _category_of_cells(values: np.ndarray) -> Category:
     """Cells with the same label are one level. So 7 and "7" are, but 1 and True are not."""
-    cells = values.tolist()
-    # Text is its own label, and most cells are text: they need no call.
-    cell_labels = [cell if type(cell) is str else label_of(cell) for cell in cells]
-    codes, labels = factorize(cell_labels)
-
+    codes, labels = factorize(_labels_of(values.tolist()))
     example_row = np.empty(len(labels), dtype=np.intp)
     example_row[codes] = np.arange(len(codes))
-    every_label = Category(codes, labels, levels=values[example_row].astype(object))
-
-    means_missing = np.fromiter(map(_MISSING_LABELS.__contains__, labels), bool, len(labels))
-    return every_label.keeping(~means_missing)
+    return _without_missing(Category(codes, labels, values[example_row].astype(object)))
 
 
-def _category_of_series(series: nw.Series, *, declared: bool) -> Category:
-    """Read only the distinct values of a text or categorical dtype."""
+def _category_of_text(series: nw.Series) -> Category:
+    """Read a text dtype, whose distinct values already have distinct labels."""
+    codes, distinct = _factorize_series(series)
+    return _without_missing(Category(codes, _labels_of(distinct), object_array(distinct)))
+
+
+def _category_of_categorical(series: nw.Series) -> Category:
+    """Read a categorical dtype, whose distinct values may be of any type."""
     codes, distinct = _factorize_series(series)
     category = _category_of_cells(object_array(distinct))
-    return Category(category.codes[codes], category.labels, category.levels, declared)
+    return Category(category.codes[codes], category.labels, category.levels, declared=True)
+
+
+def _labels_of(cells: list) -> list:
+    # Text is its own label, and most cells are text: they need no call.
+    return [cell if type(cell) is str else label_of(cell) for cell in cells]
+
+
+def _without_missing(category: Category) -> Category:
+    """Turn the levels whose labels mean a missing value into missing rows."""
+    if _MISSING_LABELS.isdisjoint(category.labels):
+        return category
+    means_missing = np.fromiter(map(_MISSING_LABELS.__contains__, category.labels), bool)
+    return category.keeping(~means_missing)
 
 
 def _factorize_series(series: nw.Series) -> tuple[np.ndarray, list]:
     """`factorize` for a series. A missing value is one of the values."""
-    if len(series) < _ROWS_WORTH_A_QUERY:
-        return factorize(series.to_list())
     native = series.to_native()
-    if is_pandas_series(native):
-        codes, index = native.factorize()
-        return codes, [*index.tolist(), None]  # pandas gives -1, the last place, to missing rows
-    text = series.cast(nw.String)
-    distinct = text.unique(maintain_order=True).to_list()
-    coded = text.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
-    return coded.to_numpy(), distinct
+    if is_pandas_series(native) and len(native) >= _ROWS_WORTH_PANDAS:
+        codes, index = native.factorize(use_na_sentinel=False)
+        return codes, index.tolist()
+    return factorize(series.to_list())

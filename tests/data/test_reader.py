@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from sklearn_aipw._data.covariates import read_covariates, sampled_covariates, take_rows
+from sklearn_aipw._data.covariates import read_covariates, sampled_covariates
 from sklearn_aipw._data.reader import TableReader
 from sklearn_aipw._data.table import CodeColumn, NumberColumn, read_table
 
@@ -92,13 +92,12 @@ def test_times_count_in_seconds(column):
         pl.Series(WORDS, dtype=pl.Enum(["a", "unused", "b"])),
     ],
 )
-@pytest.mark.parametrize("n_copies", [1, 5_000], ids=["short", "long"])
-def test_categories(column, n_copies):
-    X = take_rows(table_of(column), np.tile(np.arange(4), n_copies))
+def test_categories(column):
+    X = table_of(column)
     (read,) = read_table(X)
     assert read.labels == ["b", "a"]
-    assert_array_equal(read.codes, [0, -1, 1, 0] * n_copies)
-    assert_array_equal(TableReader(X).missing().ravel(), [False, True, False, False] * n_copies)
+    assert_array_equal(read.codes, [0, -1, 1, 0])
+    assert_array_equal(TableReader(X).missing().ravel(), [False, True, False, False])
 
 
 @pytest.mark.parametrize(
@@ -108,6 +107,31 @@ def test_categories(column, n_copies):
 def test_a_categorical_dtype_is_a_category_whatever_its_levels_spell(column):
     (read,) = read_table(table_of(column))
     assert read.labels == ["7", "8"]
+
+
+@pytest.mark.parametrize("dtype", ["string", "category"])
+def test_a_long_pandas_column(dtype):
+    (read,) = read_table(table_of(pd.Series([*WORDS, "nan"] * 1_000, dtype=dtype)))
+    assert read.labels == ["b", "a"]
+    assert_array_equal(read.codes, [0, -1, 1, 0, -1] * 1_000)
+
+
+def test_levels_that_print_alike_are_one():
+    (read,) = read_table(table_of(pd.Series([7, "7", "a"], dtype="category")))
+    assert read.codes.tolist() == [0, 0, 1]
+
+
+def test_polars_columns_of_different_widths_keep_their_digits():
+    X = pl.DataFrame(
+        [
+            pl.Series("single", [0.5, None], dtype=pl.Float32),
+            pl.Series("seconds", [1_600_000_001, None], dtype=pl.Int32),
+            pl.Series("flag", [True, None]),
+        ]
+    )
+    expected = np.array([[0.5, 1_600_000_001, 1], [np.nan] * 3])
+    for positions in ([0, 1], [0, 1, 2], [2]):
+        assert_array_equal(TableReader(X).numbers(positions), expected[:, positions])
 
 
 def test_a_late_word_in_an_object_column_is_seen():
