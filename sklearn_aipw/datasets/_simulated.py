@@ -1,4 +1,9 @@
-"""Simulated studies whose population mean and true nuisance functions are known."""
+"""Simulated studies whose population mean and true nuisance functions are known.
+
+Each generator draws the covariates, states the true `regression` and observation `probability`,
+works out the population `mean`, and draws the outcome. Its coefficients define the study. The
+order of the draws is part of that definition: changing it changes what a seed gives.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,8 +60,16 @@ def _hide_outcomes(
     probability: np.ndarray,
     groups: np.ndarray | None = None,
 ) -> Study:
-    hidden = rng.random(len(y)) >= probability
-    return Study(X, np.where(hidden, np.nan, y), groups, float(mean), regression, probability)
+    """Observe each outcome independently, with its row's probability."""
+    observed = rng.random(len(y)) < probability
+    return Study(
+        X=X,
+        y=np.where(observed, y, np.nan),
+        groups=groups,
+        mean=float(mean),
+        outcome_mean=regression,
+        observation_probability=probability,
+    )
 
 
 def make_quadratic(n_samples: int = 500, *, random_state: Seed = None) -> Study:
@@ -85,18 +98,23 @@ def make_quadratic(n_samples: int = 500, *, random_state: Seed = None) -> Study:
     x = X[:, 0]
     regression = 2 + x * (1 + x)
     probability = expit(0.3 + 1.5 * x)
+    mean = 2 + 1 / 3  # E[x] = 0 and E[x^2] = 1/3
     y = regression + rng.uniform(-1, 1, n_samples)
-    return _hide_outcomes(rng, X, y, mean=2 + 1 / 3, regression=regression, probability=probability)
+    return _hide_outcomes(rng, X, y, mean=mean, regression=regression, probability=probability)
 
 
 def _kang_schafer(n_samples: int, direction: int, random_state: Seed) -> Study:
+    """Draw the study as published if `direction` is 1, or with its log-odds negated if it is -1."""
     rng = np.random.default_rng(random_state)
-    a, b, c, d = rng.standard_normal((4, n_samples))
-    X = np.column_stack(
-        [np.exp(a / 2), 10 + b * expit(-a), (0.6 + a * c / 25) ** 3, (20 + b + d) ** 2]
-    )
-    regression = 210 + 13.7 * (2 * a + b + c + d)
-    probability = expit(direction * (0.5 * b - a - 0.25 * c - 0.1 * d))
+    z1, z2, z3, z4 = rng.standard_normal((4, n_samples))  # the analyst never sees these
+    x1 = np.exp(z1 / 2)
+    x2 = 10 + z2 * expit(-z1)
+    x3 = (0.6 + z1 * z3 / 25) ** 3
+    x4 = (20 + z2 + z4) ** 2
+    X = np.column_stack([x1, x2, x3, x4])
+    regression = 210 + 13.7 * (2 * z1 + z2 + z3 + z4)
+    log_odds = -z1 + 0.5 * z2 - 0.25 * z3 - 0.1 * z4
+    probability = expit(direction * log_odds)
     y = rng.normal(regression)
     return _hide_outcomes(rng, X, y, mean=210, regression=regression, probability=probability)
 
@@ -118,6 +136,11 @@ def make_kang_schafer(n_samples: int = 1000, *, random_state: Seed = None) -> St
     -------
     Study
         The sample and its truth.
+
+    References
+    ----------
+    Kang and Schafer (2007). Demystifying double robustness: a comparison of alternative strategies
+    for estimating a population mean from incomplete data. Statistical Science 22, 523-539.
 
     Examples
     --------
@@ -167,6 +190,10 @@ def make_friedman(n_samples: int = 1000, *, random_state: Seed = None) -> Study:
     Study
         The sample and its truth.
 
+    References
+    ----------
+    Friedman (1991). Multivariate adaptive regression splines. Annals of Statistics 19, 1-67.
+
     Examples
     --------
     >>> from sklearn_aipw.datasets import make_friedman
@@ -179,8 +206,11 @@ def make_friedman(n_samples: int = 1000, *, random_state: Seed = None) -> Study:
     dip = (X[:, 2] - 0.5) ** 2
     regression = 10 * ripple + 20 * dip + 10 * X[:, 3] + 5 * X[:, 4]
     probability = expit(1.8 - 1.5 * ripple - 6 * dip - X[:, 3])
-    mean_ripple = (np.euler_gamma + np.log(np.pi) - sici(np.pi)[1]) / np.pi
-    mean = 10 * mean_ripple + 20 / 12 + 7.5
+    # Over the unit square, sin(pi u v) integrates to (gamma + log(pi) - Ci(pi)) / pi.
+    _, cosine_integral = sici(np.pi)
+    mean_ripple = (np.euler_gamma + np.log(np.pi) - cosine_integral) / np.pi
+    # The dip's mean is a uniform variable's variance, 1/12; each line's is half its slope.
+    mean = 10 * mean_ripple + 20 / 12 + (10 + 5) / 2
     y = rng.normal(regression)
     return _hide_outcomes(rng, X, y, mean=mean, regression=regression, probability=probability)
 
@@ -209,10 +239,13 @@ def make_sparse(n_samples: int = 500, *, n_features: int = 100, random_state: Se
     (500, 100)
     """
     rng = np.random.default_rng(random_state)
+    # The columns are an autoregression, X[j] = correlation X[j - 1] + shock[j], of variance one.
+    correlation = 0.5
     shocks = rng.standard_normal((n_samples, n_features))
-    shocks[:, 1:] *= np.sqrt(0.75)
-    X = lfilter([1], [1, -0.5], shocks)  # unit variances; neighbours correlate at 0.5
-    signal = X @ np.arange(1.0, n_features + 1) ** -2
+    shocks[:, 1:] *= np.sqrt(1 - correlation**2)
+    X = lfilter([1], [1, -correlation], shocks)
+    effects = np.arange(1.0, n_features + 1) ** -2  # 1, 1/4, 1/9, ...
+    signal = X @ effects
     regression = 1.5 * signal
     probability = expit(0.5 + 0.8 * signal)
     y = rng.normal(regression)
@@ -241,13 +274,28 @@ def make_thresholds(n_samples: int = 2000, *, random_state: Seed = None) -> Stud
     (2000, 8)
     """
     rng = np.random.default_rng(random_state)
-    X = np.hstack([rng.standard_normal((n_samples, 5)), rng.random((n_samples, 3)) < 0.4])
-    high, positive, flagged = X[:, 0] > 0.5, X[:, 1] > 0, X[:, 5] == 1
-    first, second, third = high & positive, flagged & ~positive, high & flagged
-    regression = 3.0 * first + 2.0 * second + 2.0 * third * (X[:, 2] > 0)
-    probability = 0.8 - 0.45 * first - 0.3 * second - 0.15 * third
-    share_high = ndtr(-0.5)
-    mean = 3 * share_high / 2 + 2 * 0.4 / 2 + 2 * share_high * 0.4 / 2
+    cut_off = 0.5
+    share_flagged = 0.4
+    measurements = rng.standard_normal((n_samples, 5))
+    flags = rng.random((n_samples, 3)) < share_flagged
+    X = np.hstack([measurements, flags])
+
+    high = measurements[:, 0] > cut_off
+    positive = measurements[:, 1] > 0
+    flagged = flags[:, 0]
+    first_rule = high & positive
+    second_rule = flagged & ~positive
+    third_rule = high & flagged
+    third_rule_acts = third_rule & (measurements[:, 2] > 0)
+    regression = 3.0 * first_rule + 2.0 * second_rule + 2.0 * third_rule_acts
+    probability = 0.8 - 0.45 * first_rule - 0.3 * second_rule - 0.15 * third_rule
+
+    # The conditions are independent, and each sign holds for half of the rows.
+    share_high = ndtr(-cut_off)
+    share_first = share_high / 2
+    share_second = share_flagged / 2
+    share_third_acts = share_high * share_flagged / 2
+    mean = 3 * share_first + 2 * share_second + 2 * share_third_acts
     y = rng.normal(regression)
     return _hide_outcomes(rng, X, y, mean=mean, regression=regression, probability=probability)
 
@@ -277,14 +325,17 @@ def make_specimens(n_people: int = 200, *, random_state: Seed = None) -> Study:
     200
     """
     rng = np.random.default_rng(random_state)
-    groups = np.repeat(np.arange(n_people), 1 + rng.negative_binomial(2, 0.3, n_people))
+    sizes = 1 + rng.negative_binomial(2, 0.3, n_people)  # 5.7 on average, with a long tail
+    groups = np.repeat(np.arange(n_people), sizes)
     baseline = rng.standard_normal((n_people, 4))[groups]
     X = np.column_stack([baseline, rng.standard_normal(len(groups))])
     regression = X[:, 0] + 0.5 * X[:, 1] ** 2 + np.sin(X[:, 4])
     probability = 0.1 + 0.85 * expit(1 - X[:, 0] - 0.4 * X[:, 1] ** 2 + 0.5 * X[:, 4])
-    y = rng.normal(regression + rng.standard_normal(n_people)[groups], 0.5)
+    mean = 0.5  # from the square; the line and the sine average zero
+    person_effect = rng.standard_normal(n_people)
+    y = rng.normal(regression + person_effect[groups], scale=0.5)
     return _hide_outcomes(
-        rng, X, y, mean=0.5, regression=regression, probability=probability, groups=groups
+        rng, X, y, mean=mean, regression=regression, probability=probability, groups=groups
     )
 
 
@@ -346,8 +397,9 @@ def make_informative_sizes(n_people: int = 300, *, random_state: Seed = None) ->
     log_size = np.log(sizes)[groups]
     regression = log_size + 0.7 * X[:, 0] + 0.5 * X[:, 2]
     probability = expit(2 - 1.2 * log_size - 0.4 * X[:, 0])
-    mean = np.log(possible_sizes).mean()
-    y = rng.normal(regression + rng.normal(0, 0.5, n_people)[groups], 0.7)
+    mean = np.log(possible_sizes).mean()  # over people, among whom each size is equally likely
+    person_effect = rng.normal(0, 0.5, n_people)
+    y = rng.normal(regression + person_effect[groups], scale=0.7)
     return _hide_outcomes(
         rng, X, y, mean=mean, regression=regression, probability=probability, groups=groups
     )
@@ -378,6 +430,7 @@ def make_rare_event(n_samples: int = 1000, *, random_state: Seed = None) -> Stud
     X = rng.standard_normal((n_samples, 5))
     regression = ndtr(0.6 * X[:, 0] + 0.4 * X[:, 1] - 2.3)
     probability = expit(0.7 - 0.6 * X[:, 0] + 0.3 * X[:, 2])
+    # For a normal Z with mean m and variance v, E[Phi(Z)] = Phi(m / sqrt(1 + v)).
     mean = ndtr(-2.3 / np.sqrt(1 + 0.6**2 + 0.4**2))
     y = rng.binomial(1, regression)
     return _hide_outcomes(rng, X, y, mean=mean, regression=regression, probability=probability)
@@ -408,8 +461,10 @@ def make_costs(n_samples: int = 1000, *, random_state: Seed = None) -> Study:
     X = rng.standard_normal((n_samples, 5))
     regression = np.exp(0.6 * X[:, 0] + 0.4 * X[:, 1])
     probability = expit(0.5 - 0.7 * X[:, 0] + 0.3 * X[:, 2])
+    # For a normal Z with mean zero and variance v, E[exp(Z)] = exp(v / 2).
     mean = np.exp((0.6**2 + 0.4**2) / 2)
-    y = rng.gamma(2, regression / 2)
+    shape = 2  # the standard deviation is the regression over sqrt(2)
+    y = rng.gamma(shape, scale=regression / shape)
     return _hide_outcomes(rng, X, y, mean=mean, regression=regression, probability=probability)
 
 
@@ -437,8 +492,8 @@ def make_few_labels(n_samples: int = 20_000, *, random_state: Seed = None) -> St
     rng = np.random.default_rng(random_state)
     X = rng.standard_normal((n_samples, 3))
     regression = X[:, 0] + 0.5 * np.tanh(X[:, 1])
-    probability = 0.012 * expit(0.8 * X[:, 0])
-    y = rng.normal(regression, 0.7)
+    probability = 0.012 * expit(0.8 * X[:, 0])  # by symmetry, the logistic part averages 1/2
+    y = rng.normal(regression, scale=0.7)
     return _hide_outcomes(rng, X, y, mean=0, regression=regression, probability=probability)
 
 
