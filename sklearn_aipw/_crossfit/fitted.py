@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
-from sklearn_aipw._crossfit.inner.inner_splits import People, order_by_person
-from sklearn_aipw._crossfit.inner.rewiring import keep_people_whole
-from sklearn_aipw._crossfit.nesting import final_step, with_final_step
+from sklearn_aipw._crossfit.inner.blocks import order_by_person
+from sklearn_aipw._crossfit.inner.fitting import fit_by_person
+from sklearn_aipw._crossfit.nesting import final_step, preprocessing, with_final_step
 from sklearn_aipw._crossfit.prepare import Learner
-from sklearn_aipw._data.covariates import take_rows, with_column
+from sklearn_aipw._crossfit.weight_column import final_step_input, scale_of, with_weight
+from sklearn_aipw._data.covariates import take_rows
 from sklearn_aipw._data.outcomes import two_values
 from sklearn_aipw.learners import AdaptiveClassifier
 
@@ -27,31 +27,29 @@ class Fitted:
     warnings: list[tuple[type[Warning], str]] = field(default_factory=list)
 
     def predict(self, X: Any, weight: np.ndarray) -> np.ndarray:
+        """The mean of the target in each row."""
         model = self.model
-        if self.weight_scale:
-            for step in _preprocessing(model):
-                X = step.transform(X)
-            X, model = self.with_weight(X, weight), final_step(model)
+        if self.weight_scale is not None:
+            X = final_step_input(model, X, weight, self.weight_scale)
+            model = final_step(model)
+
         if self.levels is None:
             prediction = np.asarray(model.predict(X), dtype=float)
         else:
             probability = np.asarray(model.predict_proba(X), dtype=float)
-            prediction = self.levels[0] + probability @ (self.levels - self.levels[0])
-        if prediction.size != len(weight):
-            raise ValueError(
-                f"it gave predictions of shape {prediction.shape} for {len(weight)} rows."
-            )
-        if not np.isfinite(prediction).all():
-            raise ValueError(
-                f"it predicted NaN or infinity in {np.sum(~np.isfinite(prediction))} rows."
-            )
+            # Measured from one level, since the probabilities may not sum to exactly 1.
+            origin = self.levels[0]
+            prediction = origin + probability @ (self.levels - origin)
+        _check_prediction(prediction, n_rows=len(weight))
         return prediction.reshape(-1)
 
-    def with_weight(self, X: Any, weight: np.ndarray) -> Any:
-        if not self.weight_scale:
-            return X
-        relative = np.where(weight > 0, weight / self.weight_scale, np.nan)
-        return with_column(X, "log_weight", np.log(relative).round(9))
+
+def _check_prediction(prediction: np.ndarray, n_rows: int) -> None:
+    if prediction.size != n_rows:
+        raise ValueError(f"it gave predictions of shape {prediction.shape} for {n_rows} rows.")
+    n_not_finite = np.count_nonzero(~np.isfinite(prediction))
+    if n_not_finite:
+        raise ValueError(f"it predicted NaN or infinity in {n_not_finite} rows.")
 
 
 def fit_learner(
@@ -63,56 +61,58 @@ def fit_learner(
     unit: np.ndarray | None,
 ) -> Fitted:
     """Fit a clone. It is shown, and its settings depend on, nothing outside `rows`."""
-    model, y, levels = clone(learner.template), target[rows], None
-    if learner.is_classifier or (learner.is_default and not np.isnan(two_values(y)[0])):
+    model = clone(learner.template)
+    y = target[rows]
+    levels = None
+    if learner.is_classifier or (learner.is_default and _has_two_values(y)):
         levels, y = _classes(y)
         if isinstance(final_step(model), FrozenEstimator):
             levels = np.asarray(model.classes_, dtype=float)
-        elif len(levels) == 1:
+        elif len(levels) == 1:  # most classifiers refuse a single class
             return Fitted(DummyClassifier().fit(y[:, None], y), levels)
         elif not learner.is_classifier:
             model = with_final_step(model, AdaptiveClassifier(random_state=learner.seed))
 
-    if learner.splits_people and unit is not None:
-        order = order_by_person(unit[rows], None if levels is None else y, learner.seed)
-        rows, y = rows[order], y[order]
-        keep_people_whole(model, People(unit[rows], y))
+    groups = None
+    if unit is not None:
+        if learner.splits_people:
+            classes = None if levels is None else y
+            order = order_by_person(unit[rows], classes, learner.seed)
+            rows = rows[order]
+            y = y[order]
+        groups = unit[rows]
+    X = take_rows(X, rows)
 
-    fitted, X = Fitted(model, levels), take_rows(X, rows)
-    if learner.is_adaptive:
-        _fit_adaptive(fitted, X, y, weight[rows], None if unit is None else unit[rows])
-    else:
-        model.fit(X, y)
-    return fitted
+    if not learner.is_adaptive:
+        _call(learner, model, "fit", X, y, groups)
+        return Fitted(model, levels)
+
+    # Our own learners get the people directly, and the weights as a covariate.
+    steps = preprocessing(model)
+    if steps is not None:
+        X = _call(learner, steps, "fit_transform", X, y, groups)
+        model.steps[:-1] = steps.steps  # a pipeline with a cache fits clones of its steps
+    scale = scale_of(weight[rows])
+    final_step(model).fit(with_weight(X, weight[rows], scale), y, groups=groups)
+    return Fitted(model, levels, scale)
+
+
+def _call(
+    learner: Learner, model: Any, method: str, X: Any, y: np.ndarray, groups: np.ndarray | None
+) -> Any:
+    """Call a fitting method: by person, if the learner has splits that could divide one."""
+    if learner.splits_people and groups is not None:
+        return fit_by_person(model, method, X, y, groups, learner.name)
+    return getattr(model, method)(X, y)
+
+
+def _has_two_values(y: np.ndarray) -> bool:
+    return not np.isnan(two_values(y)[0])
 
 
 def _classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The values, and classes numbered from 0, which every library's classifiers accept."""
-    if y.dtype == bool and y.any() and not y.all():
+    if y.dtype == bool and y.any() and not y.all():  # the observed flag needs no sorting
         return np.array([0.0, 1.0]), y.astype(np.int32)
     levels, classes = np.unique(y, return_inverse=True)
     return levels.astype(float), classes
-
-
-def _fit_adaptive(
-    fitted: Fitted, X: Any, y: np.ndarray, weight: np.ndarray, groups: np.ndarray | None
-) -> None:
-    """Our own learners get the people, and the weights as a covariate past any preprocessing.
-
-    A weighted mean is doubly robust only if the learners can tell how the weight bears on the
-    outcome and on its observation.
-    """
-    if weight.min() < weight.max() * (1 - 1e-9):
-        fitted.weight_scale = weight.max()
-    for step in _preprocessing(fitted.model):
-        X = (
-            step.fit_transform(X, y)
-            if hasattr(step, "fit_transform")
-            else step.fit(X, y).transform(X)
-        )
-    final_step(fitted.model).fit(fitted.with_weight(X, weight), y, groups=groups)
-
-
-def _preprocessing(model: Any) -> list[Any]:
-    steps = model.steps[:-1] if type(model) is Pipeline else []
-    return [step for _, step in steps if step not in (None, "passthrough")]

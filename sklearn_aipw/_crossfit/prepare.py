@@ -6,17 +6,26 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import StackingClassifier, StackingRegressor
-from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from sklearn_aipw._crossfit.folds import shuffles
-from sklearn_aipw._crossfit.inner.rewiring import is_adaptive, survey_splits
-from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, walk, with_final_step
+from sklearn_aipw._crossfit.inner.survey import survey_splits
+from sklearn_aipw._crossfit.nesting import (
+    Node,
+    all_cvs,
+    final_step,
+    is_foreign,
+    preprocessing,
+    reveal_final_estimator,
+    walk,
+    with_final_step,
+)
 from sklearn_aipw._crossfit.validation import check_discrete, check_learner, check_role
 from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
+
+_SEED_LIMIT = 2**31 - 1  # some libraries keep their seed in a signed 32-bit integer
 
 
 @dataclass(frozen=True)
@@ -25,14 +34,11 @@ class Learner:
     template: Any
     seed: int
     is_default: bool
+    is_adaptive: bool  # it ends in one of our own learners
     is_classifier: bool
     is_nested: bool
     splits_people: bool  # it splits its rows, and must be told which belong together
-    limits: list[str]  # a warning for each inner split that cannot keep people whole
-
-    @property
-    def is_adaptive(self) -> bool:
-        return is_adaptive(final_step(self.template))
+    limits: list[str]  # a warning for each inner split that can never keep people whole
 
 
 def prepare(
@@ -41,49 +47,72 @@ def prepare(
     """`None`, alone or at the end of a pipeline, stands for the default learner."""
     check_learner(model, name)
     template = None if model is None else clone(model)
-    if is_default := final_step(template) is None:
-        default = AdaptiveRegressor() if name == "outcome_model" else AdaptiveClassifier()
-        template = with_final_step(template, default)
+    is_default = final_step(template) is None
+    if is_default:
+        template = with_final_step(template, _default_learner(name))
 
     nodes = list(walk(template, name))
     for node in nodes:
-        _reveal_final_estimator(node)
+        reveal_final_estimator(node.estimator)
         _seed(node, rng)
         _share_cores(node, threads)
+
     is_classifier = check_role(template, name)
     if is_classifier and name == "outcome_model":
         check_discrete(sample.outcomes)
-    splits = survey_splits(template, name, sample)
-    return Learner(name, template, _draw(rng), is_default, is_classifier, len(nodes) != 1, *splits)
+
+    is_adaptive = type(final_step(template)) in (AdaptiveRegressor, AdaptiveClassifier)
+    if is_adaptive:  # the last step is handed the people directly
+        survey = survey_splits(preprocessing(template), name, sample)
+    else:
+        survey = survey_splits(template, name, sample)
+    return Learner(
+        name=name,
+        template=template,
+        seed=_draw_seed(rng),
+        is_default=is_default,
+        is_adaptive=is_adaptive,
+        is_classifier=is_classifier,
+        is_nested=len(nodes) != 1,  # a frozen model has no nodes, and may hold anything
+        splits_people=survey.splits_people,
+        limits=survey.limits,
+    )
 
 
-def _reveal_final_estimator(node: Node) -> None:
-    """A stack's default would be made during `fit`, too late to be checked or split by person."""
-    for stack, default in ((StackingRegressor, RidgeCV), (StackingClassifier, LogisticRegression)):
-        if isinstance(node.estimator, stack) and node.params["final_estimator"] is None:
-            node.estimator.set_params(final_estimator=default())
+def _default_learner(name: str) -> Any:
+    if name == "outcome_model":
+        return AdaptiveRegressor()
+    return AdaptiveClassifier()
 
 
 def _seed(node: Node, rng: np.random.RandomState) -> None:
-    params = node.params
-    if "random_state" in params and params["random_state"] is None:
-        node.estimator.set_params(random_state=_draw(rng))
+    """Seed the estimator and its splitters, wherever the user has not."""
+    if "random_state" in node.params and node.params["random_state"] is None:
+        node.estimator.set_params(random_state=_draw_seed(rng))
     for _, cv in all_cvs(node):
         if cv is not None and shuffles(cv) and cv.random_state is None:
-            cv.random_state = _draw(rng)
-    if isinstance(node.estimator, TargetEncoder) and isinstance(params["cv"], Integral):
-        # Where its own random_state is deprecated, it still shuffles and takes no other seed.
-        unseeded = params.get("random_state", "deprecated") == "deprecated"
-        if unseeded and params.get("shuffle", True):
-            node.estimator.set_params(cv=KFold(params["cv"], shuffle=True, random_state=_draw(rng)))
+            cv.random_state = _draw_seed(rng)
+    if _shuffles_without_seed(node):
+        cv = KFold(node.params["cv"], shuffle=True, random_state=_draw_seed(rng))
+        node.estimator.set_params(cv=cv)
 
 
-def _draw(rng: np.random.RandomState) -> int:
-    return int(rng.randint(2**31 - 1))
+def _shuffles_without_seed(node: Node) -> bool:
+    """Where a `TargetEncoder`'s own seed is deprecated, only a splitter can give it one."""
+    return (
+        isinstance(node.estimator, TargetEncoder)
+        and isinstance(node.params["cv"], Integral)
+        and node.params.get("random_state", "deprecated") == "deprecated"
+        and bool(node.params.get("shuffle", True))
+    )
+
+
+def _draw_seed(rng: np.random.RandomState) -> int:
+    return int(rng.randint(_SEED_LIMIT))
 
 
 def _share_cores(node: Node, threads: int | None) -> None:
     """Outside scikit-learn, as in LightGBM, ``n_jobs=None`` takes every core despite any limit."""
-    foreign = not type(node.estimator).__module__.startswith("sklearn.")
-    if threads and foreign and node.params.get("n_jobs", 1) is None:
+    is_unset = "n_jobs" in node.params and node.params["n_jobs"] is None
+    if threads and is_unset and is_foreign(node.estimator):
         node.estimator.set_params(n_jobs=threads)

@@ -9,7 +9,9 @@ from sklearn.utils import get_tags
 from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, walk
 from sklearn_aipw._data.outcomes import Outcomes
 
+# Whole numbers may be a score out of 100. Fractions are seldom classes, unless they are few.
 MOST_CLASSES = 100
+MOST_FRACTIONAL_CLASSES = 20
 
 
 def check_learner(model: Any, name: str) -> None:
@@ -34,7 +36,9 @@ def _check_inner_cv(node: Node) -> None:
 
 def check_role(model: Any, name: str) -> bool:
     """Whether the learner is a classifier, provided that it can do its job."""
-    kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
+    kind = None
+    if hasattr(model, "__sklearn_tags__"):
+        kind = get_tags(model).estimator_type
     label = type(final_step(model)).__name__
     if name == "observation_model" and kind == "regressor":
         raise TypeError(
@@ -46,7 +50,9 @@ def check_role(model: Any, name: str) -> bool:
             f"{name} is a classifier without predict_proba ({label}). Wrap it in "
             "CalibratedClassifierCV."
         )
-    return name == "observation_model" or (kind != "regressor" and hasattr(model, "predict_proba"))
+    if name == "observation_model":
+        return True
+    return kind != "regressor" and hasattr(model, "predict_proba")
 
 
 def check_discrete(outcomes: Outcomes) -> None:
@@ -54,10 +60,17 @@ def check_discrete(outcomes: Outcomes) -> None:
     for outcome, y in enumerate(outcomes.values):
         y = y[~np.isnan(y)]
         levels = np.unique(y)
-        most = MOST_CLASSES if np.all(levels % 1 == 0) else min(max(len(y) // 2, 2), 20)
+        most = _most_classes(levels, n_rows=len(y))
         if len(levels) > most:
             raise ValueError(
                 f"outcome_model is a classifier, but {outcomes.describe(outcome)} has "
                 f"{len(levels):,} different values, past the limit of {most} for a discrete "
                 "outcome. Pass a regressor. Are outcome_model and observation_model swapped?"
             )
+
+
+def _most_classes(levels: np.ndarray, n_rows: int) -> int:
+    if np.all(levels % 1 == 0):
+        return MOST_CLASSES
+    if_each_repeats = max(n_rows // 2, 2)
+    return min(if_each_repeats, MOST_FRACTIONAL_CLASSES)

@@ -1,4 +1,4 @@
-"""No split inside a learner, at any depth, has a person on both sides."""
+"""A split inside a learner, at any depth, keeps people whole or is named in a warning."""
 
 import pickle
 
@@ -6,27 +6,30 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from helpers import exact_logistic, linear, quiet, result, study
+from helpers import exact_logistic, linear, pairs, quiet, result, study
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import (
     AdaBoostRegressor,
+    BaggingRegressor,
     GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     StackingClassifier,
     StackingRegressor,
 )
-from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import LassoCV, LinearRegression, Ridge, RidgeCV
+from sklearn.feature_selection import SelectFromModel, SequentialFeatureSelector
+from sklearn.linear_model import LassoCV, LinearRegression, Ridge, RidgeCV, SGDRegressor
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
     PredefinedSplit,
+    TunedThresholdClassifierCV,
     cross_val_predict,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -66,18 +69,62 @@ class RecordingClassifier(ClassifierMixin, Recorder):
         return np.column_stack([1 - p, p])
 
 
-class OwnSubset(RegressorMixin, BaseEstimator):
-    """A wrapper that drops rows without telling anyone."""
+class Grouped(RecordingRegressor):
+    """Refuses ids that are not the true people."""
 
-    def __init__(self, estimator):
+    def fit(self, X, y, groups=None):
+        self.has_groups_ = groups is not None
+        if self.has_groups_:
+            assert_array_equal(groups, pd.factorize(X[:, 0])[0])
+        return super().fit(X, y)
+
+
+class Wrapper(RegressorMixin, BaseEstimator):
+    """From another library: it changes the data without telling anyone."""
+
+    def __init__(self, estimator, change):
         self.estimator = estimator
+        self.change = change
 
     def fit(self, X, y):
-        self.estimator_ = sklearn.clone(self.estimator).fit(X[7:], y[7:])
+        self.estimator_ = sklearn.clone(self.estimator).fit(*self.change(X, y))
         return self
 
     def predict(self, X):
         return self.estimator_.predict(X)
+
+
+class OwnSplits(RecordingRegressor):
+    """From another library: it changes the data, and then splits them."""
+
+    def __init__(self, change, cv=3):
+        self.change = change
+        self.cv = cv
+
+    def fit(self, X, y):
+        X, y = self.change(X, y)
+        for train, test in self.cv.split(X, y):
+            SPLITS.append((set(X[train, 0]), set(X[test, 0])))
+        return super().fit(X, y)
+
+
+def unchanged(X, y):
+    return X, y
+
+
+def drop_rows(X, y):
+    return X[7:], y[7:]
+
+
+def drop_columns(X, y):
+    return X[:, :1], y
+
+
+def shuffle_in_place(X, y):
+    order = np.random.default_rng(0).permutation(len(y))
+    X[:] = X[order]
+    y[:] = y[order]
+    return X, y
 
 
 def search(model, cv=3, /, **grid):
@@ -102,7 +149,18 @@ NESTED = {
     "transformed target": stack(
         TransformedTargetRegressor(search(R), func=np.negative, inverse_func=np.negative)
     ),
-    "unknown subset": OwnSubset(search(R)),
+    "columns and target rewritten": stack(
+        TransformedTargetRegressor(
+            make_pipeline(
+                FunctionTransformer(np.take, kw_args={"indices": [0], "axis": 1}), search(R)
+            ),
+            func=np.negative,
+            inverse_func=np.negative,
+        )
+    ),
+    "foreign wrapper": stack(Wrapper(search(R), unchanged)),
+    "foreign wrapper that drops columns": Wrapper(search(R), drop_columns),
+    "foreign estimator with a cv": stack(OwnSplits(unchanged)),
     "calibration": CalibratedClassifierCV(C, cv=3),
     "pooled calibration": CalibratedClassifierCV(search(C), cv=3, ensemble=False),
     "stacked classifier": StackingClassifier([("inner", search(C))], cv=3),
@@ -116,12 +174,13 @@ def audit(model, s):
     return linear(cv=2, **{role: model}).fit(X, s.y, groups=s.person)
 
 
-@quiet
+@pytest.mark.filterwarnings("ignore:(?!.*inner split):sklearn_aipw.AIPWWarning")
 @pytest.mark.parametrize("name", NESTED)
 @settings(max_examples=3)
 @given(seed=st.integers(0, 10_000))
 def test_no_person_is_on_both_sides(name, seed):
-    audit(NESTED[name], study(150, seed=seed))
+    aipw = audit(NESTED[name], study(150, seed=seed))
+    assert b"_crossfit.inner" not in pickle.dumps(aipw)  # no stand-in, and no training data
     assert len(SPLITS) > 4
     assert not any(trained & predicted for trained, predicted in SPLITS)
 
@@ -194,9 +253,57 @@ def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept):
 
 def test_stacking_tunes_its_hidden_ridge_by_person():
     s = study()
-    aipw = linear(outcome_model=stack(LinearRegression())).fit(s.X, s.y, groups=s.person)
-    assert isinstance(aipw.outcome_models_[0].final_estimator_, RidgeCV)
-    assert type(aipw.outcome_models_[0].final_estimator_) is not RidgeCV
+    by_default, by_ten_blocks = (
+        linear(outcome_model=stack(LinearRegression()).set_params(final_estimator=final))
+        .fit(s.X, s.y, groups=s.person)
+        .outcome_models_[0]
+        .final_estimator_
+        for final in (None, RidgeCV())
+    )
+    assert type(by_default) is RidgeCV
+    assert by_default.best_score_ == by_ten_blocks.best_score_
+
+
+def test_fitted_learners_have_the_users_classes_and_parameters():
+    s = study()
+    model = search(make_pipeline(LassoCV(alphas=3, cv=4)), 2, lassocv__eps=[0.1])
+    fitted = linear(outcome_model=model, cv=2).fit(s.X, s.y, groups=s.person).outcome_models_[0]
+    assert fitted.cv == 2
+    assert type(fitted.estimator) is type(fitted.best_estimator_) is Pipeline
+    lasso = fitted.best_estimator_[0]
+    assert type(lasso) is LassoCV
+    assert lasso.cv == lasso.mse_path_.shape[1] == 4
+
+
+def test_selection_by_a_lasso_keeps_its_own_threshold():
+    s = study(400)
+    model = make_pipeline(SelectFromModel(LassoCV(alphas=[1e-6])), Ridge())
+    aipw = linear(outcome_model=model, cv=2).fit(s.X, s.y, groups=s.person)
+    assert aipw.outcome_models_[0][-1].n_features_in_ == 3  # the mean would keep fewer
+
+
+@quiet
+def test_a_cv_that_is_a_share_holds_out_people():
+    class Varied(RecordingClassifier):
+        def _record(self, X):
+            return super()._record(X) + 0.01 * np.tanh(X[:, 1])
+
+    audit(TunedThresholdClassifierCV(Varied(), cv=0.25, refit=False), study(120))
+    trained, tested = SPLITS[0]
+    assert (len(trained), len(tested), len(trained | tested)) == (45, 15, 60)
+
+
+@quiet
+def test_early_stopping_trains_on_a_rare_class():
+    s = study()
+    rare = np.where(s.person < 2, 2.0, s.full > 5)
+    folds = pairs(s.person % 2)  # so one person in each training fold has the rare class
+    model = HistGradientBoostingClassifier(early_stopping=True, validation_fraction=0.5, max_iter=2)
+    rare[s.person > 110] = np.nan
+    for seed in range(4):
+        aipw = linear(outcome_model=model, cv=folds, random_state=seed)
+        aipw.fit(s.X, rare, groups=s.person)
+        assert [len(fitted.classes_) for fitted in aipw.outcome_models_] == [3, 3]
 
 
 def test_early_stopping_holds_out_people():
@@ -234,18 +341,42 @@ def test_target_encoding_takes_classes():
 
 
 def test_a_learner_that_takes_groups_gets_them_at_any_depth():
-    class Grouped(RecordingRegressor):
-        def fit(self, X, y, groups=None):
-            SPLITS.append((len(set(groups)), len(set(zip(groups, X[:, 0], strict=True)))))
-            assert len(set(groups)) == len(set(X[:, 0]))
-            return super().fit(X, y)
+    aipw = audit(search(stack(Grouped()), 2, passthrough=[False]), study())
+    assert aipw.outcome_models_[0].best_estimator_.estimators_[0].has_groups_
 
-        def predict(self, X):
-            return np.zeros(len(X))
 
-    audit(search(Grouped()), study())
+def test_a_transformer_that_takes_groups_gets_them():
+    class Step(TransformerMixin, Grouped):
+        def transform(self, X):
+            return X
+
+        def fit_transform(self, X, y):
+            return self.fit(X, y).transform(X)
+
+    assert audit(make_pipeline(Step(), Ridge()), study()).outcome_models_[0][0].has_groups_
+
+
+@pytest.mark.parametrize("wrapper", [BaggingRegressor, AdaBoostRegressor])
+def test_resampled_rows_get_no_ids_rather_than_wrong_ones(wrapper):
+    with pytest.warns(AIPWWarning, match="outcome_model__estimator is fitted without groups"):
+        aipw = audit(wrapper(Grouped(), n_estimators=2), study())
+    assert not any(model.has_groups_ for model in aipw.outcome_models_[0].estimators_)
+
+
+@pytest.mark.parametrize("model", [Wrapper(search(R), drop_rows), OwnSplits(drop_rows)])
+def test_rows_that_stay_in_order_are_kept_whole_by_gaps(model):
+    with pytest.warns(AIPWWarning, match="__cv cannot tell whose rows"):
+        audit(model, study(200))
     assert len(SPLITS) == 8
-    assert all(n_groups == n_pairs for n_groups, n_pairs in SPLITS)
+    assert not any(trained & predicted for trained, predicted in SPLITS)
+
+
+@quiet
+def test_a_sampler_is_named():
+    imblearn = pytest.importorskip("imblearn")
+    model = imblearn.pipeline.make_pipeline(imblearn.over_sampling.RandomOverSampler(), search(C))
+    with pytest.warns(AIPWWarning, match="observation_model__gridsearchcv__cv cannot tell"):
+        audit(model, study())
 
 
 def test_selection_and_adaptive_learners_nest():
@@ -266,6 +397,19 @@ def test_selection_and_adaptive_learners_nest():
             "outcome_model__gradientboostingregressor__n_iter_no_change",
         ),
         (AdaBoostRegressor(LassoCV(alphas=3), n_estimators=2), "outcome_model__estimator__cv"),
+        (Wrapper(RidgeCV(), shuffle_in_place), "outcome_model__estimator__cv"),
+        (
+            Wrapper(HistGradientBoostingRegressor(early_stopping=True, max_iter=2), drop_rows),
+            "outcome_model__estimator__early_stopping",
+        ),
+        (
+            BaggingRegressor(make_pipeline(RidgeCV()), n_estimators=2, n_jobs=2),
+            "outcome_model__estimator__ridgecv__cv",
+        ),
+        (
+            search(make_pipeline(SGDRegressor(tol=1)), 2, sgdregressor__early_stopping=[True]),
+            "outcome_model__estimator__sgdregressor__early_stopping",
+        ),
     ],
 )
 def test_a_split_that_stays_by_row_is_named_once(model, path):
