@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
+from sklearn.impute import SimpleImputer
 
 from ._encoding import Table
 from ._ridge import cross_fit_ridge
@@ -100,7 +101,8 @@ class Columns:
         what the columns alone leave unexplained. Summaries are shaped (summary, row).
         """
         if "numbers" in self.wide and not sparse.issparse(table.numbers):
-            self.fill = _means_of_present(table.numbers)
+            imputer = SimpleImputer(strategy="mean", keep_empty_features=True)
+            self.fill = imputer.fit(table.numbers.astype(float, copy=False)).statistics_
         wide = {kind: WideColumns(self._wide_matrix(table, kind), weight) for kind in self.wide}
 
         no_summaries = np.empty((0, len(table)))
@@ -151,15 +153,11 @@ def _split_categories(n_levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(smallest_first[is_narrow]), smallest_first[~is_narrow]
 
 
-def _means_of_present(numbers: np.ndarray) -> np.ndarray:
-    """Return each column's mean without its missing values, or zero if it has no others."""
-    present = ~np.isnan(numbers)
-    totals = numbers.sum(axis=0, where=present, dtype=float)
-    return totals / np.maximum(present.sum(axis=0), 1)
-
-
 def _indicators(codes: np.ndarray, n_levels: np.ndarray) -> sparse.csr_array:
-    """Return a column for each level of codes shaped (row, category). A code of -1 sets none."""
+    """Return a column for each level of codes shaped (row, category). A code of -1 sets none.
+
+    `OneHotEncoder` would look the codes up again, which adds a third to the learner's time.
+    """
     known = codes >= 0
     first_column = n_levels.cumsum() - n_levels  # (category,)
     columns = (codes + first_column)[known]

@@ -84,7 +84,7 @@ def _solve(
         (Z' W Z + penalty I) coef = Z' W residual
 
     Conjugate gradients, preconditioned by the diagonal, run on all folds at once for as long as
-    the held-out error falls.
+    the held-out error falls. A `Ridge` for each fold would nearly double the learner's time.
 
     References
     ----------

@@ -288,3 +288,12 @@ def test_infinity_is_refused_by_column():
 def test_fitted_model_keeps_no_training_rows(rng):
     X = rng.normal(size=(50_000, 5))
     assert len(pickle.dumps(regress(X, rng.normal(X[:, 0] * X[:, 1])))) < 50_000
+
+
+def test_wide_columns_may_have_gaps_or_be_empty(rng):
+    X = rng.normal(5, 1, size=(1000, 200))
+    truth = X[:, 1:] @ rng.normal(0, 0.1, 199)
+    X[rng.random(X.shape) < 0.02] = np.nan
+    X[:, 0] = np.nan
+    model = regress(X[:800], rng.normal(truth[:800], 0.3))
+    assert rmse(model.predict(X[800:]), truth[800:]) < 0.5 * truth.std()
