@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 
-from sklearn_aipw._crossfit.inner.blocks import order_by_person
 from sklearn_aipw._crossfit.inner.fitting import fit_by_person
+from sklearn_aipw._crossfit.inner.people import order_by_person
 from sklearn_aipw._crossfit.nesting import final_step, preprocessing, with_final_step
 from sklearn_aipw._crossfit.prepare import Learner
 from sklearn_aipw._crossfit.weight_column import final_step_input, scale_of, with_weight
@@ -76,8 +76,7 @@ def fit_learner(
     groups = None
     if unit is not None:
         if learner.splits_people:
-            classes = None if levels is None else y
-            order = order_by_person(unit[rows], classes, learner.seed)
+            order = order_by_person(unit[rows], learner.seed)
             rows = rows[order]
             y = y[order]
         groups = unit[rows]
@@ -102,7 +101,7 @@ def _call(
 ) -> Any:
     """Call a fitting method: by person, if the learner has splits that could divide one."""
     if learner.splits_people and groups is not None:
-        return fit_by_person(model, method, X, y, groups, learner.name)
+        return fit_by_person(model, method, X, y, groups, learner.name, learner.seed)
     return getattr(model, method)(X, y)
 
 

@@ -22,10 +22,13 @@ SHARED_Y = np.array([0, 1, 0, 1, 1, 0])
 OWN_Y = np.arange(6.0)
 
 
-def people_in(X, y, *, recorded, trusted=False, person=PERSON):
+def people_in(X, y, *, recorded, trusted=False, person=PERSON, is_proven=True, rewritten=()):
+    """The people, if they are proven."""
     splits = [(FIRST, SECOND), (SECOND, FIRST)]
-    record = Record(*recorded, People(person, "parent", 2), splits, trusted)
-    return record.people_in(X, y, "child").person
+    parent = People(person, is_proven, "parent", most_rows=2, seed=0)
+    record = Record(*recorded, parent, splits, trusted, rehearse=lambda: rewritten)
+    child = record.people_in(X, y, "child")
+    return child.person if child.is_proven else None
 
 
 def as_text(X):
@@ -60,8 +63,28 @@ def test_the_covariates_alone(X, trusted, is_proof):
     assert_array_equal(person, [0, 1, 1] if is_proof else None)
 
 
-def test_a_parent_without_people_hands_on_none():
-    assert people_in(OWN_X, OWN_Y, recorded=(OWN_X, OWN_Y), trusted=True, person=None) is None
+@pytest.mark.parametrize("person", [PERSON, None])
+def test_a_parent_without_proof_hands_on_none(person):
+    parent = {"recorded": (OWN_X, OWN_Y), "trusted": True, "person": person, "is_proven": False}
+    assert people_in(OWN_X, OWN_Y, **parent) is None
+
+
+@pytest.mark.parametrize("rescale", [np.exp, np.negative])
+def test_a_rescaled_target_is_proof_if_its_ranks_fit_one_set(rescale):
+    X = np.zeros((6, 1))
+    y = rescale(OWN_Y)
+    assert_array_equal(people_in(X, y, recorded=(SHARED_X, OWN_Y)), PERSON)
+    assert people_in(X, np.roll(y, 1), recorded=(SHARED_X, OWN_Y)) is None
+    assert people_in(X[SECOND], y[SECOND], recorded=(SHARED_X, OWN_Y)) is None  # both halves rise
+
+
+@pytest.mark.parametrize("scale", [1e-15, 1.0, 1e15])
+def test_rehearsed_rows_may_differ_by_rounding_alone(scale):
+    rewritten = scale * (OWN_X + 1)
+    parent = {"recorded": (SHARED_X, SHARED_Y), "rewritten": [rewritten]}
+    assert_array_equal(people_in(rewritten * (1 + 1e-14), SHARED_Y, **parent), PERSON)
+    assert people_in(rewritten[[2, 1, 0, 3, 4, 5]], SHARED_Y, **parent) is None
+    assert people_in(rewritten, np.sort(SHARED_Y), **parent) is None
 
 
 def test_subclasses_and_samplers_are_not_trusted():

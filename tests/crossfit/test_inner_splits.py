@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     AdaBoostRegressor,
     BaggingRegressor,
@@ -33,9 +34,10 @@ from sklearn.model_selection import (
     cross_val_predict,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
 from sklearn_aipw import AdaptiveRegressor, AIPWWarning
+from sklearn_aipw._crossfit.inner.ridge import held_out_loss
 
 SPLITS = []  # the people trained on, and the people predicted
 
@@ -127,6 +129,70 @@ def shuffle_in_place(X, y):
     return X, y
 
 
+def rewriting(transformer):
+    """Leaves the person in the first column."""
+    return make_column_transformer(("passthrough", [0]), (transformer, [1, 2, 3]))
+
+
+class Rewriter(ClassifierMixin, BaseEstimator):
+    """From another library: it transforms X, and may then change the data that it trains on."""
+
+    def __init__(self, estimator, transformer, change=unchanged):
+        self.estimator = estimator
+        self.transformer = transformer
+        self.change = change
+
+    def fit(self, X, y):
+        self.transformer_ = rewriting(self.transformer)
+        X = self.transformer_.fit_transform(X)
+        self.estimator_ = sklearn.clone(self.estimator).fit(*self.change(X, y))
+        self.classes_ = self.estimator_.classes_
+        return self
+
+    def predict(self, X):
+        return self.estimator_.predict(self.transformer_.transform(X))
+
+    def predict_proba(self, X):
+        return self.estimator_.predict_proba(self.transformer_.transform(X))
+
+
+class Demanding(Rewriter):
+    """Reads an attribute that only its real child has."""
+
+    def fit(self, X, y):
+        self.best_ = super().fit(X, y).estimator_.best_params_
+        return self
+
+
+class GroupedClassifier(RecordingClassifier):
+    def fit(self, X, y, groups=None):
+        self.has_groups_ = groups is not None
+        if self.has_groups_:
+            assert_array_equal(groups, pd.factorize(X[:, 0])[0])
+        return super().fit(X, y)
+
+
+class PipelineSubclass(Pipeline):
+    pass
+
+
+def signed_labels(X, y):
+    return X, 2 * y - 1
+
+
+def resample_within_classes(X, y):
+    rows = np.arange(len(y))
+    for label in np.unique(y):
+        members = np.flatnonzero(y == label)
+        rows[members] = np.random.default_rng(0).choice(members, len(members))
+    return X[rows], y
+
+
+def add_noise(X, y):
+    X[:, 1] += np.random.default_rng(0).normal(size=len(y))
+    return X, y
+
+
 def search(model, cv=3, /, **grid):
     return GridSearchCV(model, grid or {"option": [0]}, cv=cv, error_score="raise")
 
@@ -161,6 +227,11 @@ NESTED = {
     "foreign wrapper": stack(Wrapper(search(R), unchanged)),
     "foreign wrapper that drops columns": Wrapper(search(R), drop_columns),
     "foreign estimator with a cv": stack(OwnSplits(unchanged)),
+    "foreign wrapper that scales": Rewriter(search(C), StandardScaler()),
+    "foreign wrapper that projects": Rewriter(search(C), PCA(2)),
+    "foreign wrapper that relabels": Rewriter(search(C), StandardScaler(), signed_labels),
+    "two foreign wrappers": Rewriter(Rewriter(search(C), PCA(2)), StandardScaler()),
+    "pipeline subclass": PipelineSubclass([("scale", rewriting(PCA(2))), ("model", search(C))]),
     "calibration": CalibratedClassifierCV(C, cv=3),
     "pooled calibration": CalibratedClassifierCV(search(C), cv=3, ensemble=False),
     "stacked classifier": StackingClassifier([("inner", search(C))], cv=3),
@@ -233,7 +304,14 @@ def test_penalties_are_tuned_by_person(model):
 
 @pytest.mark.parametrize("n_columns", [3, 400])
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept):
+def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept, monkeypatch):
+    recorded = []
+
+    def recording_loss(X, y, splits, *args):
+        recorded.append(splits)
+        return held_out_loss(X, y, splits, *args)
+
+    monkeypatch.setattr("sklearn_aipw._crossfit.inner.recipes.held_out_loss", recording_loss)
     s, ridge = study(), {"alphas": [30.0], "fit_intercept": fit_intercept}
     X = np.random.default_rng(0).normal(size=(len(s.y), n_columns)) + 1
 
@@ -246,8 +324,9 @@ def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept):
     aipw = linear(outcome_model=Kept(**ridge), cv=2).fit(X, s.full, groups=s.person)
     model = aipw.outcome_models_[0]
     X, y = model.data_
-    blocks = PredefinedSplit(pd.factorize(X[:, 0])[0] // 6)  # 60 people in ten blocks
-    refitted = cross_val_predict(Ridge(30, fit_intercept=fit_intercept), X, y, cv=blocks)
+    folds = recorded[0]
+    assert len(folds) == 10
+    refitted = cross_val_predict(Ridge(30, fit_intercept=fit_intercept), X, y, cv=folds)
     assert_allclose(-model.best_score_, np.mean((y - refitted) ** 2))
 
 
@@ -369,6 +448,45 @@ def test_rows_that_stay_in_order_are_kept_whole_by_gaps(model):
         audit(model, study(200))
     assert len(SPLITS) == 8
     assert not any(trained & predicted for trained, predicted in SPLITS)
+
+
+def test_a_classifier_gets_groups_under_a_wrapper_that_rewrites_x():
+    aipw = audit(Rewriter(GroupedClassifier(), PCA(2)), study())
+    assert [model.estimator_.has_groups_ for model in aipw.observation_models_] == [True, True]
+
+
+@pytest.mark.parametrize("change", [resample_within_classes, shuffle_in_place, drop_rows])
+def test_a_wrapper_that_rewrites_and_moves_rows_gives_no_ids(change):
+    with pytest.warns(AIPWWarning, match="observation_model__estimator is fitted without groups"):
+        aipw = audit(Rewriter(GroupedClassifier(), StandardScaler(), change), study())
+    assert [model.estimator_.has_groups_ for model in aipw.observation_models_] == [False, False]
+
+
+@pytest.mark.parametrize("change", [shuffle_in_place, drop_rows])
+def test_a_pipeline_subclass_that_moves_rows_gives_no_ids(change):
+    class Moving(Pipeline):
+        def fit(self, X, y):
+            return super().fit(*change(X, y))
+
+    with pytest.warns(AIPWWarning, match="outcome_model__model is fitted without groups"):
+        aipw = audit(Moving([("scale", rewriting(PCA(2))), ("model", Grouped())]), study())
+    assert [model[-1].has_groups_ for model in aipw.outcome_models_] == [False, False]
+
+
+@pytest.mark.parametrize(
+    "model", [Rewriter(search(C), PCA(2), add_noise), Demanding(search(C), PCA(2))]
+)
+def test_huge_people_stay_whole_without_proof_if_no_row_has_moved(model):
+    with pytest.warns(AIPWWarning, match="__cv cannot tell whose rows"):
+        audit(model, study(24, most_rows=100))
+    assert len(SPLITS) == 8
+    assert not any(trained & predicted for trained, predicted in SPLITS)
+
+
+def test_a_pipeline_from_imbalanced_learn_without_a_sampler_keeps_its_people():
+    imblearn = pytest.importorskip("imblearn")
+    model = imblearn.pipeline.make_pipeline(rewriting(StandardScaler()), GroupedClassifier())
+    assert audit(model, study()).observation_models_[0][-1].has_groups_
 
 
 @quiet

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from joblib import parallel_config
+from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import TargetEncoder
@@ -15,6 +16,7 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn_aipw._crossfit.inner import recipes
 from sklearn_aipw._crossfit.inner.people import People
 from sklearn_aipw._crossfit.inner.record import Record, keeps_rows
+from sklearn_aipw._crossfit.inner.rehearsal import rehearse
 from sklearn_aipw._crossfit.inner.removal import remove_stand_ins
 from sklearn_aipw._crossfit.inner.splitter import CheckedSplits, ReadySplits
 from sklearn_aipw._crossfit.inner.stand_in import StandIn
@@ -29,12 +31,13 @@ from sklearn_aipw._crossfit.nesting import (
 
 
 def fit_by_person(
-    model: Any, method: str, X: Any, y: np.ndarray, unit: np.ndarray, name: str
+    model: Any, method: str, X: Any, y: np.ndarray, unit: np.ndarray, name: str, seed: int
 ) -> Any:
     """Call ``model.fit`` or ``model.fit_transform``, on rows in `order_by_person`."""
     starts_person = np.diff(unit, prepend=unit[0]) != 0
     person = np.cumsum(starts_person)
-    people = People(person, name, most_rows=int(np.bincount(person).max()))
+    most_rows = int(np.bincount(person).max())
+    people = People(person, is_proven=True, path=name, most_rows=most_rows, seed=seed)
     with _keeping_warnings(model):
         return _fit(model, method, X, y, {}, people)
 
@@ -67,7 +70,7 @@ def _fit(
         params = params | {"groups": people.groups()}
     reveal_final_estimator(estimator)
     own = estimator.get_params(deep=False)
-    record = _record(estimator, own, X, y, people)
+    record = _record(estimator, X, y, params, people)
     stand_ins = _stand_ins(own, record)
     if "cv" in own:
         stand_ins["cv"] = _splitter(estimator, own["cv"], record)
@@ -88,14 +91,19 @@ def _must_fit_first(transformer: Any) -> bool:
     return False
 
 
-def _record(estimator: Any, own: dict[str, Any], X: Any, y: Any, people: People) -> Record:
+def _record(estimator: Any, X: Any, y: Any, params: dict[str, Any], people: People) -> Record:
+    own = estimator.get_params(deep=False)
     splits = []
     if "cv" in own:
         splits = people.split(own["cv"], X, y)
     if is_foreign(estimator):  # it might shuffle its data in place, and with them the record
         X = copy.deepcopy(X)
         y = copy.deepcopy(y)
-    return Record(X, y, people, splits, keeps_rows(estimator))
+    if keeps_rows(estimator):
+        return Record(X, y, people, splits, keeps_rows=True, rehearse=list)
+    # The clone is taken now, before the estimator holds stand-ins.
+    rehearsal = partial(rehearse, clone(estimator), X, y, params)
+    return Record(X, y, people, splits, keeps_rows=False, rehearse=rehearsal)
 
 
 def _splitter(estimator: Any, cv: Any, record: Record) -> ReadySplits:

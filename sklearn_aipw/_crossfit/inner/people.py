@@ -7,27 +7,36 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._crossfit.inner.blocks import Split, blocks_of_people, blocks_with_gaps
+from sklearn_aipw._crossfit.inner.values import ranks
 from sklearn_aipw._data.covariates import count_rows
+from sklearn_aipw._data.dealing import deal
 from sklearn_aipw.exceptions import AIPWWarning
+
+Split = tuple[np.ndarray, np.ndarray]  # the training rows, and the test rows
 
 _DEFAULT_FOLDS = 5  # what scikit-learn means by ``cv=None``
 _FEWEST_FOLDS = 2  # one to train on, and one to test
+
+# The share of the rows that one gap may take. With a few huge people, gaps as wide as a person
+# would leave little to train on.
+_WIDEST_GAP = 0.05
 
 _NO_IDS = "cannot tell whose rows it is given (a wrapper has picked, resampled or rewritten them)"
 
 
 @dataclass(frozen=True)
 class People:
-    """Every inner split is made here: from `person`, or else with a warning that names it."""
+    """Every inner split is made here: from proven people, or else with a warning that names it."""
 
-    person: np.ndarray | None  # by row, numbered from 0; None if it is not known
+    person: np.ndarray | None  # by row, numbered from 0; None if there is not even a likely one
+    is_proven: bool  # if not, `person` only guides the splits, and is handed to nobody
     path: str  # of the estimator, as `set_params` spells it
     most_rows: int  # of any one person in the training fold
+    seed: int
 
     def groups(self) -> np.ndarray | None:
         """The ids for an estimator whose `fit` takes `groups`."""
-        if self.person is None:
+        if self.person is None or not self.is_proven:
             self._warn(f"{self.path} is fitted without groups: it {_NO_IDS}")
             return None
         return self.person.copy()
@@ -36,14 +45,14 @@ class People:
         """The splits that take the place of a `cv`. A group splitter makes them itself."""
         if isinstance(cv, float) and 0 < cv < 1:
             return [self.hold_out(cv, X, y, "cv")]
-        if uses_groups(cv) and self.person is not None and self.person.max() > 0:
+        if uses_groups(cv) and self.is_proven and self.person is not None and self.person.any():
             return list(_split_with(cv, X, y, self.person))
-        return list(self._blocks(_count_folds(cv), X, "cv"))
+        return list(self._folds(_count_folds(cv), X, y, "cv"))
 
     def hold_out(self, share: float, X: Any, y: Any, parameter: str) -> Split:
         """One split: the first that tests about this share and trains on every class."""
-        n_blocks = max(round(1 / share), _FEWEST_FOLDS)
-        for train, test in self._blocks(n_blocks, X, parameter):
+        n_folds = max(round(1 / share), _FEWEST_FOLDS)
+        for train, test in self._folds(n_folds, X, y, parameter):
             if _has_every_class(y, train):
                 return train, test
         raise ValueError(
@@ -51,18 +60,53 @@ class People:
             "class. Hold out a smaller share, or merge the rare classes."
         )
 
-    def _blocks(self, n_blocks: int, X: Any, parameter: str) -> Iterator[Split]:
-        if self.person is None:
+    def _folds(self, n_folds: int, X: Any, y: Any, parameter: str) -> Iterator[Split]:
+        if not self.is_proven:
             self._warn(f"{self.path}__{parameter} {_NO_IDS}")
-        elif self.person.max() == 0:
+        if self.person is not None and self.person.any():
+            return _dealt_folds(self.person, n_folds, y, self.seed)
+        if self.is_proven:
             self._warn(f"{self.path}__{parameter} is given the rows of one person")
-        else:
-            return blocks_of_people(self.person, n_blocks)
-        return blocks_with_gaps(count_rows(X), n_blocks, self.most_rows)
+        return blocks_with_gaps(count_rows(X), n_folds, self.most_rows)
 
     def _warn(self, cause: str) -> None:
         if self.most_rows > 1:  # otherwise there is nobody to divide
             warnings.warn(division_warning(cause), AIPWWarning, stacklevel=2)
+
+
+def _dealt_folds(person: np.ndarray, n_folds: int, y: Any, seed: int) -> Iterator[Split]:
+    """Test each fold of people in turn. Each fold gets its part of a rare class."""
+    n_people = person.max() + 1
+    n_folds = min(n_folds, n_people)
+    mean_class = None
+    if _are_classes(y):
+        mean_class = np.bincount(person, ranks(y)) / np.bincount(person)
+    fold = deal(n_people, n_folds, np.random.default_rng(seed), mean_class)[person]
+    for number in range(n_folds):
+        yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def order_by_person(person: np.ndarray, seed: int) -> np.ndarray:
+    """A row order with people at random, and each one's rows side by side, as gaps need them."""
+    people, person = np.unique(person, return_inverse=True)
+    # A stream of its own: the same shuffle, here and in the deal, would undo itself.
+    [rng] = np.random.default_rng(seed).spawn(1)
+    place = rng.permutation(len(people))
+    return np.argsort(place[person], kind="stable")
+
+
+def blocks_with_gaps(n_rows: int, n_blocks: int, most_rows: int) -> Iterator[Split]:
+    """Test each run of rows in turn, and train on those too far from it to share a person.
+
+    This is the precaution where there are no people to deal. It keeps people whole if their rows
+    are still side by side, and if the largest person, who has `most_rows`, fits in a gap.
+    """
+    rows = np.arange(n_rows)
+    gap = min(most_rows - 1, int(n_rows * _WIDEST_GAP))
+    for test in np.array_split(rows, min(n_blocks, n_rows)):
+        before = rows < test[0] - gap
+        after = rows > test[-1] + gap
+        yield rows[before | after], test
 
 
 def division_warning(cause: str) -> str:
@@ -99,8 +143,13 @@ def _count_folds(cv: Any) -> int:
     return max(getattr(cv, "n_splits", _DEFAULT_FOLDS), _FEWEST_FOLDS)
 
 
-def _has_every_class(y: Any, rows: np.ndarray) -> bool:
+def _are_classes(y: Any) -> bool:
+    """A regressor is given floats, and a classifier integers."""
     y = np.asarray(y)
-    if y.dtype.kind == "f":  # a regressor is given floats, and a classifier integers
+    return y.ndim == 1 and y.dtype.kind != "f"
+
+
+def _has_every_class(y: Any, rows: np.ndarray) -> bool:
+    if not _are_classes(y):
         return True
-    return len(np.unique(y[rows])) == len(np.unique(y))
+    return len(np.unique(np.asarray(y)[rows])) == len(np.unique(y))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_aipw._crossfit.inner.blocks import Split
+from sklearn_aipw._crossfit.inner.people import Split
 
 
 def held_out_loss(

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.model_selection import BaseCrossValidator
 
-from sklearn_aipw._crossfit.inner.blocks import Split
+from sklearn_aipw._crossfit.inner.people import Split
 from sklearn_aipw._crossfit.inner.record import Record
 from sklearn_aipw._data.covariates import count_rows
 
@@ -34,8 +34,7 @@ class CheckedSplits(ReadySplits):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         people = self.record.people_in(X, y, self.record.people.path)
-        has_all_rows = people.person is not None and count_rows(X) == count_rows(self.record.X)
-        if has_all_rows:
+        if people.is_proven and count_rows(X) == count_rows(self.record.X):
             yield from self.splits
         else:
             yield from people.split(self.stands_for, X, y)

@@ -5,19 +5,44 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_aipw._data.covariates import count_rows
 
+def equal_sets(
+    given: Any, recorded: Any, row_sets: list[np.ndarray], tolerance: float = 0.0
+) -> list[np.ndarray]:
+    """The sets of rows in which `recorded` holds the `given` values.
 
-def equal_sets(given: Any, recorded: Any, row_sets: list[np.ndarray]) -> list[np.ndarray]:
-    """The sets of rows in which `recorded` holds exactly the `given` values."""
-    if given is None or recorded is None:
-        return []
-    row_sets = [rows for rows in row_sets if len(rows) == count_rows(given)]
+    Dense numbers may differ by `tolerance` times the range of their column.
+    """
     if not row_sets:
         return []
     given = _as_table(given)
     recorded = _as_table(recorded)
-    return [rows for rows in row_sets if _are_equal(given, recorded[rows])]
+    return [rows for rows in row_sets if _are_equal(given, recorded[rows], tolerance)]
+
+
+def sets_with_target(given: Any, recorded: Any, row_sets: list[np.ndarray]) -> list[np.ndarray]:
+    """The sets of rows with the `given` target, or else with its ranks from either end."""
+    if np.ndim(given) == 0 or np.ndim(recorded) == 0:  # there is no target
+        return []
+    if equal := equal_sets(given, recorded, row_sets):
+        return equal
+    rising = ranks(given)
+    falling = rising.max() - rising
+    matches = []
+    for rows in row_sets:
+        known = ranks(np.asarray(recorded)[rows])
+        if np.array_equal(known, rising) or np.array_equal(known, falling):
+            matches.append(rows)
+    return matches
+
+
+def ranks(y: Any) -> np.ndarray:
+    """Each value's place among the distinct values, which survives rescaling and relabelling.
+
+    >>> ranks([2.5, -1.0, 2.5, 7.0]).tolist()
+    [1, 0, 1, 2]
+    """
+    return np.unique(np.ravel(y), return_inverse=True)[1]
 
 
 def tells_people_apart(values: Any, person: np.ndarray) -> bool:
@@ -42,7 +67,7 @@ def _as_table(values: Any) -> Any:
     return np.asarray(values).reshape(len(values), -1)
 
 
-def _are_equal(first: Any, second: Any) -> bool:
+def _are_equal(first: Any, second: Any, tolerance: float) -> bool:
     """Whether two tables hold the same values, with the same ones missing."""
     if first.shape != second.shape or sparse.issparse(first) != sparse.issparse(second):
         return False
@@ -53,7 +78,10 @@ def _are_equal(first: Any, second: Any) -> bool:
             and np.array_equal(first.data, second.data, equal_nan=True)
         )
     if first.dtype.kind in "biuf" and second.dtype.kind in "biuf":
-        return np.array_equal(first, second, equal_nan=True)
+        if not tolerance:
+            return np.array_equal(first, second, equal_nan=True)
+        column_range = np.ptp(np.where(np.isfinite(second), second, 0.0), axis=0)
+        return np.allclose(first, second, rtol=0, atol=tolerance * column_range, equal_nan=True)
     return _as_text(first) == _as_text(second)
 
 
