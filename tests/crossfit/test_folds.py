@@ -1,5 +1,8 @@
 """PersonKFold, and everything else that can be passed as cv."""
 
+import math
+import warnings
+
 import numpy as np
 import pytest
 import sklearn
@@ -10,6 +13,7 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     LeaveOneGroupOut,
+    LeavePOut,
     PredefinedSplit,
     RepeatedKFold,
     ShuffleSplit,
@@ -18,6 +22,8 @@ from sklearn.model_selection import (
 )
 
 from sklearn_aipw import PersonKFold
+from sklearn_aipw._crossfit.cv import make_folds
+from sklearn_aipw._data.sample import read_sample
 
 S = study()
 ROWS = np.arange(len(S.y))
@@ -108,3 +114,114 @@ def test_splitters_that_are_no_partition(cv):
 def test_a_training_fold_without_outcomes():
     with pytest.raises(ValueError, match=r"0 of the \d+ training rows of fold 0"):
         linear(cv=pairs(S.site)).fit(S.X, np.where(S.site == 0, S.y, np.nan), groups=S.person)
+
+
+def make(cv, n_repeats=1, **design):
+    return make_folds(cv, n_repeats, read_sample(S.X, S.y, **design), np.random.RandomState(0))
+
+
+class Recorder:
+    """A splitter that keeps its arguments."""
+
+    def split(self, X, y, groups):
+        self.y, self.groups = y, groups
+        return pairs(S.site % 2)
+
+
+def test_two_folds_are_enough():
+    folds = make(2, n_repeats=3)
+    assert (folds.n_repeats, folds.n_per_repeat) == (3, 2)
+    assert [len(fold.test) for fold in folds] == [(len(ROWS) + 1) // 2, len(ROWS) // 2] * 3
+
+
+def test_a_dealt_fold_trains_on_every_row_that_it_does_not_test():
+    for fold in make(3):
+        assert_array_equal(fold.in_training(len(ROWS)), ~np.isin(ROWS, fold.test))
+
+
+def test_a_fold_trains_on_the_rows_that_it_was_given():
+    cv = [(train[5:], test) for train, test in pairs(ROWS % 3)]
+    for fold, (train, _) in zip(make(cv), cv, strict=True):
+        assert_array_equal(np.flatnonzero(fold.in_training(len(ROWS))), train)
+
+
+def test_without_groups_person_kfold_can_leave_out_one_row_at_a_time():
+    tests = [test.tolist() for _, test in PersonKFold(4).split(np.zeros((4, 1)))]
+    assert sorted(tests) == [[0], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("n_splits", [1, 2.5])
+def test_person_kfold_needs_a_whole_number_of_folds_above_one(n_splits):
+    with pytest.raises(ValueError, match="n_splits must be a whole number, at least 2"):
+        PersonKFold(n_splits)
+
+
+@pytest.mark.parametrize("train", [ROWS[:0], ROWS[1:] + 0.5, -ROWS[1:]])
+def test_row_positions_are_not_empty_fractional_or_negative(train):
+    with pytest.raises(ValueError, match=f"row positions from 0 to {ROWS[-1]},"):
+        make([(train, ROWS[:1])])
+
+
+def test_one_tested_row_is_enough_to_divide_a_person():
+    row = np.flatnonzero(np.bincount(S.person)[S.person] > 1)[0]
+    with pytest.raises(ValueError, match=r"fold 0 .* one person are divided"):
+        make([(np.delete(ROWS, row), [row])], groups=S.person)
+
+
+@pytest.mark.parametrize("cv", [3, pairs(ROWS % 3)])
+def test_the_limit_on_folds_counts_every_repeat(cv):
+    with pytest.raises(ValueError, match="10,002 folds in all"):
+        make(cv, n_repeats=3334)
+
+
+def test_a_splitter_with_too_many_folds_is_refused_before_it_splits():
+    class Endless(LeavePOut):
+        def split(self, X, y, groups):
+            pytest.fail("It was asked to split.")
+
+    with pytest.raises(ValueError, match=f"{math.comb(len(ROWS), 3):,} folds in all"):
+        make(Endless(3))
+
+
+def test_a_splitter_that_has_a_seed_and_no_shuffle_option_is_seeded():
+    def first_fold():
+        return make(RepeatedKFold(n_splits=3, n_repeats=1))[0].test
+
+    assert_array_equal(first_fold(), first_fold())
+
+
+def test_a_splitter_gets_the_observed_flags_and_no_groups_for_independent_rows():
+    cv = Recorder()
+    make(cv)
+    assert_array_equal(cv.y, ~np.isnan(S.y))
+    assert cv.groups is None
+
+
+def test_a_splitter_gets_the_callers_own_ids():
+    cv = Recorder()
+    make(cv, groups=S.person + 1000)
+    assert_array_equal(cv.groups, S.person + 1000)
+
+
+def test_a_splitter_can_tell_apart_clusters_of_one_name_in_different_strata():
+    cv = Recorder()
+    make(cv, clusters=S.site % 4, strata=S.site // 4)
+    assert_array_equal(cv.groups[:, None] == cv.groups, S.site[:, None] == S.site)
+
+
+def test_a_splitters_own_warning_reaches_the_caller():
+    class Grumbler(Recorder):
+        def split(self, X, y, groups):
+            warnings.warn("from a splitter", stacklevel=1)
+            return super().split(X, y, groups)
+
+    with pytest.warns(UserWarning, match="from a splitter"):
+        make(Grumbler())
+
+
+def test_the_limit_on_folds_may_be_reached():
+    assert len(make(100, n_repeats=100)) == 10_000
+
+
+def test_a_splitter_that_shuffles_may_draw_the_same_folds_twice():
+    assert len(make(KFold(len(ROWS), shuffle=True), n_repeats=2)) == 2 * len(ROWS)

@@ -63,3 +63,17 @@ def test_a_task_comes_one_stage_after_the_latest_that_it_waits_for():
         ["b"],
         ["d"],
     ]
+
+
+def test_known_values_stand_in_every_repeat_and_nothing_is_fitted():
+    sample, folds, _ = setting(S.X)
+    known = cross_fit([Task(FIRST, S.probability, OBSERVED)], sample, folds)[FIRST]
+    assert_allclose(known.values, [S.probability] * 2)
+    assert known.fits == []
+
+
+def test_a_probability_at_the_floor_is_not_clipped():
+    sample, folds, _ = setting(S.X)
+    lowest, second = np.argsort(S.probability)[:2]
+    task = Task(FIRST, S.probability, OBSERVED, floor=S.probability[second])
+    assert np.flatnonzero(cross_fit([task], sample, folds)[FIRST].clipped).tolist() == [lowest]

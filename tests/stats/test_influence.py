@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.design import Design
@@ -39,3 +42,46 @@ def test_the_last_axis_varies_fastest():
     result = two_means().transform(lambda m: np.array([m, m**2]), *axes)
     assert result.labels == [(1, "a"), (1, "b"), (2, "a"), (2, "b")]
     assert_allclose(result.estimate[3], COLUMNS[1].mean() ** 2)
+
+
+def test_a_linear_combination_is_the_mean_of_the_combined_columns():
+    coefficients = np.array([[1, -2], [0, 3]])
+    combined = coefficients @ COLUMNS[:, 0]
+    result = two_means().combine(coefficients, Axis("contrast", ["a - 2b", "3b"]))
+    assert result.labels == ["a - 2b", "3b"]
+    assert_allclose(result.estimate, combined.mean(axis=1))
+    assert_allclose(result.standard_error, stats.sem(combined, axis=1))
+
+
+def test_an_unknown_result_spoils_only_the_combinations_that_use_it():
+    means = two_means()
+    means = replace(means, estimates=means.estimates.without(np.array([True, False])))
+    result = means.combine(np.array([[1, -1], [0, 1]]), Axis("contrast", ["a - b", "b"]))
+    b = COLUMNS[1, 0]
+    assert_allclose(result.estimate, [np.nan, b.mean()])
+    assert_allclose(result.standard_error, [np.nan, stats.sem(b)])
+
+
+def test_a_result_that_does_not_vary_adds_nothing_to_the_error_of_a_function():
+    a = COLUMNS[0, 0]
+    columns = [COLUMNS[0], np.full((1, N), 2.0)]
+    means = two_means()
+    means = replace(means, estimates=weighted_means(columns, means.estimates.cells))
+    result = means.transform(np.prod, Axis("product", ["2a"]))
+    assert_allclose(result.standard_error, stats.sem(2 * a))
+
+
+def test_the_t_interval_is_the_one_sample_t_tests():
+    expected = stats.ttest_1samp(COLUMNS[:, 0], 0, axis=1).confidence_interval(0.9)
+    assert_allclose(two_means().interval(0.1, "t"), expected)
+
+
+def test_the_automatic_interval_of_a_function_leans_with_its_skew():
+    a = -COLUMNS[0, 0]
+    t = stats.t.ppf(0.95, N - 1) * np.sqrt(1 + 2 / N)
+    skewness = stats.skew(a) / np.sqrt(N)
+    assert -0.15 < skewness < 0  # within the cap
+    lean = 2 * skewness * (2 * stats.norm.ppf(0.95) ** 2 + 1) / 6
+    result = two_means().combine(np.array([[-1, 0]]), Axis("contrast", ["-a"]))
+    expected = a.mean() + stats.sem(a) * np.array([lean - t, t])
+    assert_allclose(np.ravel(result.interval(0.1)), expected)

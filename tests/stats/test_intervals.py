@@ -73,3 +73,27 @@ def test_a_function_is_as_thin_as_its_thinnest_term_and_a_proportion_only_if_unc
     assert_allclose(new.lowest, [2, np.nan, np.nan, np.nan])
     assert_allclose(new.highest, [3, np.nan, np.nan, np.nan])
     assert new.one_valued.tolist() == [False, False, False, True]
+
+
+def test_a_proportion_estimated_above_one_has_the_interval_of_one():
+    t = stats.t.ppf(0.975, 29) * np.sqrt(1 + 2 / 30)
+    assert_allclose(interval(1.2, 0.1, m=30, ends=(0, 1)), [30 / (30 + t**2), 1])
+
+
+def test_rounding_never_takes_wilsons_interval_past_zero_or_one():
+    low, high = wilson_interval(np.array([[0], [1]]), np.arange(1, 200), np.array([[[Z]], [[2.3]]]))
+    assert low.min() == 0
+    assert high.max() == 1
+
+
+def test_reordered_proportions_keep_their_own_two_values():
+    rule = IntervalRule(np.full(2, 10), np.array([0, 2]), np.array([1, 5]), np.zeros(2, bool))
+    swapped = rule.for_functions(np.array([[0, 1], [1, 0]]))
+    assert swapped.lowest.tolist() == [2, 0]
+    assert swapped.highest.tolist() == [5, 1]
+
+
+def test_no_events_and_no_error_give_an_interval_without_a_warning():
+    t = stats.t.ppf(0.975, 29) * np.sqrt(1 + 2 / 30)
+    with np.errstate(all="raise"):
+        assert_allclose(interval(0, 0, m=30, ends=(0, 1)), [0, t**2 / (30 + t**2)], atol=1e-12)

@@ -34,3 +34,12 @@ def test_correlated_results_get_the_exact_rate():
 
 def test_results_that_do_not_vary_are_not_counted():
     assert max_t_alpha(0.05, np.diag([0.5, 0, np.nan])) == 0.05
+
+
+def test_a_result_that_does_not_vary_leaves_the_others_their_rate():
+    assert max_t_alpha(0.19, np.diag([2, 0, 3])) == pytest.approx(0.1, rel=0.05)
+
+
+def test_the_simulated_rate_is_the_same_every_time():
+    covariance = np.array([[1, 0.9], [0.9, 1]])
+    assert max_t_alpha(0.05, covariance) == max_t_alpha(0.05, covariance)

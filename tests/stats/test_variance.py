@@ -90,4 +90,54 @@ def test_a_subgroup_of_one_unit_has_no_variance_and_leaves_the_rest_alone():
 
 def test_kishs_size():
     cells = Cells(Design(np.ones(5), np.array([0, 0, 1, 2, 3])), np.array([0, 0, 0, 0, 1]))
-    assert_allclose(cells.effective_size(np.array([1, 2, 1, 0, 0])), [4**2 / (3**2 + 1), 0])
+    assert_allclose(cells.effective_size(np.array([1, 2, 2, 0, 0])), [5**2 / (3**2 + 2**2), 0])
+
+
+def test_weights_that_sum_to_less_than_one_give_the_same_mean():
+    means = weighted_means([COLUMNS[0]], Cells(Design(WEIGHT / 1000, UNIT)))
+    assert_allclose(means.estimate, np.average(COLUMNS[0].mean(axis=0), weights=WEIGHT))
+
+
+def test_a_subgroup_without_weight_has_no_variance():
+    cells = Cells(Design(WEIGHT * (SUBGROUP == 0), UNIT), SUBGROUP)
+    assert np.isnan(weighted_means([COLUMNS[0]], cells).variance).tolist() == [False, True]
+
+
+def test_two_units_have_one_degree_of_freedom():
+    means = weighted_means([COLUMNS[0]], Cells(Design(np.ones(N_ROWS), np.arange(N_ROWS) % 2)))
+    assert_allclose(means.degrees_of_freedom, 1)
+
+
+def test_a_contrast_with_one_unit_in_each_stratum_has_one_degree_of_freedom():
+    weight = WEIGHT * np.isin(UNIT, [0, 3])
+    means = weighted_means(list(COLUMNS[:2]), Cells(Design(weight, UNIT, STRATUM)))
+    assert means.linearised(np.zeros(1), np.array([[1, -1]])).degrees_of_freedom == 1
+
+
+def test_a_function_of_functions_has_the_fewest_degrees_of_its_terms():
+    cells = Cells(Design(np.ones(N_ROWS), UNIT), 1 * (UNIT >= 4))
+    functions = weighted_means([COLUMNS[0]], cells).linearised(np.zeros(2), 2 * np.eye(2))
+    difference = functions.linearised(np.zeros(1), np.array([[1, -1]]))
+    assert_allclose(difference.degrees_of_freedom, 4 - 1)
+
+
+def test_a_function_with_no_slope_has_no_variance():
+    means = weighted_means([COLUMNS[0]], Cells(Design(WEIGHT, UNIT)))
+    assert means.linearised(np.zeros(1), np.zeros((1, 1))).variance == 0
+
+
+def test_a_units_score_has_the_sign_and_size_of_its_deviation():
+    means = weighted_means([COLUMNS[0]], Cells(Design(WEIGHT, UNIT), SUBGROUP))
+    _, expected, _ = by_hand(COLUMNS[0], SUBGROUP == 1, None)
+    assert_allclose(means.unit_scores(1), expected)
+
+
+def test_a_constant_has_no_variance_and_no_skew():
+    means = weighted_means([np.full((1, N_ROWS), 0.1)], Cells(Design(WEIGHT, UNIT)))
+    assert (means.estimate, means.variance, means.skewness) == (0.1, 0, 0)
+
+
+def test_a_far_off_row_of_no_weight_costs_no_digits():
+    column = np.array([[1e18, 1, 2, 6]])
+    means = weighted_means([column], Cells(Design(np.array([0, 1, 1, 1]), np.arange(4))))
+    assert_allclose([means.estimate, means.variance], [[3], [7 / 3]])
