@@ -9,8 +9,18 @@ Ends = tuple[np.ndarray, np.ndarray]
 
 # The samples that miss are those that lack the tail, and they understate the skew.
 _SKEW_MULTIPLE = 2
-# The samples that hold an outlier overstate it, and their intervals are wide already.
-_LARGEST_SKEW = 0.3
+# Beyond this the skew is no longer mild, and the allowance for a long tail takes over.
+_LARGEST_MILD_SKEW = 0.3
+# The skewness that a sample shows, and that to allow for in case its tail is long. Straight lines
+# join these points, which were set on simulated costs.
+_SHOWN_SKEW, _ALLOWED_SKEW = np.transpose(
+    [
+        (0.0, 0.0),
+        (0.15, 0.3),  # chance or a short tail gives this much
+        (0.3, 1.5),  # typical of a sample that lacks the far end of a long tail
+        (1.0, 0.3),  # one unit holds all the variance: the tail is in the standard error already
+    ]
+)
 
 
 def t_interval(
@@ -40,9 +50,9 @@ class IntervalRule:
     ) -> Ends:
         """The t interval widened on its skewed side, or Wilson's interval for a proportion."""
         t = _critical_value(degrees, self.n_effective, alpha)
-        lean = _lean(skewness, alpha)
-        low = estimate - standard_error * (t - np.minimum(lean, 0))
-        high = estimate + standard_error * (t + np.maximum(lean, 0))
+        widened = _skewed_critical_value(t, np.abs(skewness), alpha)
+        low = estimate - standard_error * np.where(skewness < 0, widened, t)
+        high = estimate + standard_error * np.where(skewness > 0, widened, t)
 
         is_proportion = ~np.isnan(self.lowest)
         wilson_low, wilson_high = self._for_proportions(estimate, standard_error, t)
@@ -98,16 +108,22 @@ def _critical_value(degrees: np.ndarray, n_effective: np.ndarray, alpha: float) 
     return student * np.sqrt(1 + 2 / m)
 
 
-def _lean(skewness: np.ndarray, alpha: float) -> np.ndarray:
-    """How far skew moves a quantile of the t statistic: ``g (2 z**2 + 1) / 6`` standard errors.
+def _skewed_critical_value(t: np.ndarray, skew: np.ndarray, alpha: float) -> np.ndarray:
+    """The critical value on the skewed side, given the size of the estimate's skewness.
+
+    A skewness ``g`` moves a quantile of the t statistic by ``g (2 z**2 + 1) / 6``. The allowance
+    for a long tail starts from ``z`` and not from `t`: few units show a large skew by chance, and
+    `t` allows for them already.
 
     References
     ----------
     Hall (1992). The Bootstrap and Edgeworth Expansion. Springer.
     """
-    g = np.clip(_SKEW_MULTIPLE * skewness, -_LARGEST_SKEW, _LARGEST_SKEW)
-    z = ndtri(alpha / 2)
-    return g * (2 * z**2 + 1) / 6
+    z = -ndtri(alpha / 2)
+    per_skew = (2 * z**2 + 1) / 6
+    for_mild_skew = t + per_skew * np.minimum(_SKEW_MULTIPLE * skew, _LARGEST_MILD_SKEW)
+    for_long_tail = z + per_skew * np.interp(skew, _SHOWN_SKEW, _ALLOWED_SKEW)
+    return np.maximum(for_mild_skew, for_long_tail)
 
 
 def wilson_interval(p: np.ndarray, size: np.ndarray, t: np.ndarray) -> Ends:

@@ -54,11 +54,61 @@ def test_few_observed_units_widen_the_interval(m, degrees, used_degrees, factor)
     assert_allclose(interval(5, 2, m=m, degrees=degrees), [5 - margin, 5 + margin])
 
 
-@pytest.mark.parametrize(("skewness", "used"), [(0.05, 0.1), (0.9, 0.3)])
+@pytest.mark.parametrize(
+    ("skewness", "used"), [(0.05, 0.1), (0.15, 0.3), (0.2, 0.7), (0.3, 1.5), (0.65, 0.9), (1, 0.3)]
+)
 def test_skew_widens_its_own_side_alone(skewness, used):
     lean = used * (2 * Z**2 + 1) / 6
     assert_allclose(interval(0, 2, skewness=skewness), [-2 * Z, 2 * (Z + lean)])
     assert_allclose(interval(0, 2, skewness=-skewness), [-2 * (Z + lean), 2 * Z])
+
+
+@pytest.mark.parametrize("m", [4, 30])
+def test_the_allowances_for_few_units_and_for_a_long_tail_are_not_added(m):
+    t = stats.t.ppf(0.975, m - 1) * np.sqrt(1 + 2 / m)
+    per_skew = (2 * Z**2 + 1) / 6
+    high = max(t + 0.3 * per_skew, Z + 1.5 * per_skew)
+    assert_allclose(interval(0, 1, skewness=0.3, m=m), [-t, high])
+
+
+def of_samples(samples, alpha=0.05):
+    """The interval for the mean of each row."""
+    n_samples, n = samples.shape
+    size = np.full(n_samples, n)
+    unbounded = np.full(n_samples, np.nan)
+    rule = IntervalRule(size, unbounded, unbounded, np.zeros(n_samples, bool))
+    skewness = stats.skew(samples, axis=1) / np.sqrt(n)
+    error = stats.sem(samples, axis=1)
+    return np.array(rule.interval(samples.mean(axis=1), error, size - 1, skewness, alpha))
+
+
+@pytest.fixture
+def costs():
+    """4,000 lognormal samples of 100, whose true mean is 1."""
+    return np.random.default_rng(0).lognormal(-(1.75**2) / 2, 1.75, (4000, 100))
+
+
+def test_a_long_tail_is_covered(costs):
+    low, high = of_samples(costs)
+    assert np.mean((low < 1) & (high > 1)) > 0.92
+
+
+def test_skewed_intervals_follow_a_change_of_origin_sign_and_scale(costs):
+    assert_allclose(of_samples(7 - 3 * costs), 7 - 3 * of_samples(costs)[::-1], atol=1e-9)
+
+
+def test_skewed_intervals_grow_with_the_level(costs):
+    ends = [of_samples(costs, alpha) for alpha in (0.99, 0.5, 0.1, 0.05, 0.01, 1e-6)]
+    low_steps, high_steps = np.diff(ends, axis=0).swapaxes(0, 1)
+    assert np.all(low_steps < 0)
+    assert np.all(high_steps > 0)
+
+
+def test_a_larger_outlier_never_lowers_the_upper_end(costs):
+    samples = np.tile(costs[0], (200, 1))
+    samples[:, 0] = costs[0].max() * np.geomspace(1, 100, 200)
+    _, high = of_samples(samples)
+    assert np.all(np.diff(high) > 0)
 
 
 def test_a_function_is_as_thin_as_its_thinnest_term_and_a_proportion_only_if_unchanged():
