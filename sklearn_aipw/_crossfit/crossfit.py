@@ -7,7 +7,7 @@ parameters. The Econometrics Journal 21, C1-C68.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -45,12 +45,21 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What is added to a task's held-out values against the product bias."""
+
+    values: np.ndarray  # repeat, row
+    bias_left: np.ndarray  # by row: its mean is the bias that is likely left
+
+
+@dataclass(frozen=True)
 class CrossFit:
     """Every task's held-out values and fitted learners. The covariates are not kept."""
 
     sample: Sample
     folds: Folds
     held_out: dict[TaskName, HeldOut]
+    corrections: dict[TaskName, Correction] = field(default_factory=dict)
 
     def __getitem__(self, name: TaskName) -> HeldOut:
         return self.held_out[name]

@@ -137,3 +137,12 @@ def preprocessing(model: Any) -> Pipeline | None:
     if type(model) is Pipeline and len(model) > 1:
         return model[:-1]
     return None
+
+
+def preprocessed(model: Any, X: Any) -> Any:
+    """The rows as the final step of a fitted model gets them."""
+    # `Pipeline.transform` would take a last step that learns nothing for an unfitted one.
+    for step in preprocessing(model) or []:
+        if step not in (None, "passthrough"):
+            X = step.transform(X)
+    return X

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._crossfit.nesting import preprocessing
+from sklearn_aipw._crossfit.nesting import preprocessed
 from sklearn_aipw._data.covariates import with_column
 
 # Weights that agree to this many digits differ only by rounding, which must not become a signal.
@@ -33,9 +33,4 @@ def with_weight(X: Any, weight: np.ndarray, scale: float | None) -> Any:
 
 def final_step_input(model: Any, X: Any, weight: np.ndarray, scale: float) -> Any:
     """New rows, as the last step of a fitted model expects them."""
-    steps = preprocessing(model)
-    # `Pipeline.transform` would take a last step that learns nothing for an unfitted one.
-    for step in steps or []:
-        if step not in (None, "passthrough"):
-            X = step.transform(X)
-    return with_weight(X, weight, scale)
+    return with_weight(preprocessed(model, X), weight, scale)

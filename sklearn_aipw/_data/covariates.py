@@ -31,6 +31,8 @@ def read_covariates(X: Any, *, table_only: bool = False) -> Any:
     is_documents = False
     if not sparse.issparse(X):
         X = _as_dense(X)
+        if X.ndim == 2 and X.size and X.dtype.kind == "f":
+            return X  # check_array would find nothing, and take a twentieth of a small fit
         is_documents = X.ndim == 1 and X.size > 0 and isinstance(X[0], str)
     return check_array(
         X,

@@ -5,25 +5,20 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_aipw._crossfit.crossfit import cross_fit
 from sklearn_aipw._crossfit.cv import make_folds
-from sklearn_aipw._crossfit.parallel import threads_per_job
-from sklearn_aipw._crossfit.prepare import prepare
 from sklearn_aipw._data.messages import warn
 from sklearn_aipw._data.parameters import check_choice, check_min_probability, check_n_repeats
-from sklearn_aipw._data.sample import Sample, read_sample
+from sklearn_aipw._data.sample import read_sample
+from sklearn_aipw._estimators.two_learners import TwoLearnersMixin
 from sklearn_aipw._reports.attributes import fitted_attributes, one_or_all
 from sklearn_aipw._reports.diagnostics import Diagnostics, diagnose
 from sklearn_aipw._reports.findings import Findings
 from sklearn_aipw._reports.fold_results import fold_results
-from sklearn_aipw._reports.losses import relative_loss
 from sklearn_aipw._reports.overall import Overall
 from sklearn_aipw._reports.subgroup_checks import subgroup_warnings
 from sklearn_aipw._reports.summary import Summary, summarise
@@ -31,22 +26,13 @@ from sklearn_aipw._results.means import Interval, Means
 from sklearn_aipw._results.tipping import TippingPoint, tipping_point
 from sklearn_aipw._targets.bounds import WorstCaseBounds, read_range
 from sklearn_aipw._targets.mean import Mean
-from sklearn_aipw._targets.nuisances import Learners, check_finite_weights
+from sklearn_aipw._targets.nuisances import check_finite_weights
+from sklearn_aipw._targets.remainder.treatment import treat_remainder
 from sklearn_aipw._targets.shifts import ShiftedMeans, check_scale, read_shifts
 from sklearn_aipw._targets.subgroups import Subgroups, divide
-from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 
-def _routing_is_on(estimator: "AIPWMeanEstimator") -> bool:
-    if not get_config()["enable_metadata_routing"]:
-        raise AttributeError(
-            "score needs sklearn.set_config(enable_metadata_routing=True). Without it a search "
-            "keeps groups to itself, and its best estimator would report too narrow an interval."
-        )
-    return True
-
-
-class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
+class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
     """The population mean of an outcome that is observed for only some rows.
 
     Each row contributes ``m + R (Y - m) / max(pi, floor)``. Here ``R`` says whether the outcome
@@ -75,6 +61,11 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     min_probability : "auto" or float, default="auto"
         A floor under the probabilities. ``"auto"`` scales with the observed share and shrinks as
         data grow. 0 turns it off.
+    remainder : {"auto", "correct", "check", "ignore"}, default="auto"
+        What to do about the bias that comes from both learners missing the same structure.
+        ``"correct"`` removes it and widens the interval for what is left. ``"check"`` changes no
+        number, and warns if it matters. ``"auto"`` corrects under the default outcome model, and
+        checks under your own. See :doc:`/remainder`.
     n_jobs : int, default=None
         Fits to run at once through joblib. -1 means all cores.
     random_state : int, RandomState instance or None, default=None
@@ -89,6 +80,9 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     contributions_, outcome_predictions_, observation_probabilities_ : ndarray
         Held-out values shaped like `y`, in its row order, averaged over repeats. The
         probabilities are before the floor.
+    corrections_ : ndarray
+        What the contributions add to `outcome_predictions_` against the product bias. Shaped like
+        `y`, and zero where no correction was made.
     outcome_models_, observation_models_ : list
         The fitted learners in the order of `fold_results_`; a list for each outcome if there are
         several. Classifiers see classes numbered from 0. A fold with one class gets a
@@ -116,7 +110,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["groups", "sample_weight", "clusters", "strata", "observation_probability"], True
     )
-    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,
@@ -127,6 +120,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         n_repeats: int = 1,
         average: str = "person",
         min_probability: str | float = "auto",
+        remainder: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -137,36 +131,10 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         self.n_repeats = n_repeats
         self.average = average
         self.min_probability = min_probability
+        self.remainder = remainder
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    @classmethod
-    def from_pipeline(cls, pipeline: Pipeline) -> "AIPWMeanEstimator":
-        """Move a pipeline's preprocessing inside both learners, and so inside the folds.
-
-        Parameters
-        ----------
-        pipeline : Pipeline
-            Preprocessing steps and then an `AIPWMeanEstimator`. It is left unchanged.
-
-        Returns
-        -------
-        AIPWMeanEstimator
-            Unfitted. Each learner is a pipeline of those steps and a last one named ``model``.
-        """
-        if not isinstance(pipeline, Pipeline) or not isinstance(pipeline[-1], cls):
-            raise TypeError(
-                f"pipeline must be a Pipeline that ends in {cls.__name__}; got {pipeline!r}."
-            )
-        estimator = clone(pipeline[-1])
-        if len(pipeline) == 1:
-            return estimator
-        last = "final_model" if "model" in dict(pipeline.steps[:-1]) else "model"
-        for name in ("outcome_model", "observation_model"):
-            steps = [*clone(pipeline).steps[:-1], (last, getattr(estimator, name))]
-            estimator.set_params(**{name: Pipeline(steps, memory=pipeline.memory)})
-        return estimator
 
     def fit(
         self,
@@ -209,6 +177,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         check_n_repeats(self.n_repeats)
         check_choice(self.average, "average", "person", "row")
         check_min_probability(self.min_probability)
+        check_choice(self.remainder, "remainder", "auto", "correct", "check", "ignore")
         rng = check_random_state(self.random_state)
 
         sample = read_sample(
@@ -226,9 +195,12 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         tasks = Mean().tasks(sample, learners)
         crossfit = cross_fit(tasks, sample, folds, n_jobs=self.n_jobs, verbose=self.verbose)
         check_finite_weights(crossfit)
+        crossfit, remainders = treat_remainder(
+            crossfit, sample.covariates, learners, self.remainder, self.n_jobs
+        )
 
         overall = Overall.of(crossfit)
-        findings = Findings.of(overall, sample.covariates, learners.limits)
+        findings = Findings.of(overall, sample.covariates, remainders, learners.limits)
         warn(findings.warnings)
 
         for name, value in fitted_attributes(overall).items():
@@ -383,37 +355,7 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
             Text to print. A notebook shows it as tables.
         """
         check_is_fitted(self)
-        return summarise(self._overall, self._diagnostics, self._findings.warnings)
-
-    @available_if(_routing_is_on)
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return minus the learners' held-out loss from `fit`, for an enclosing search.
-
-        Each loss is divided by a constant predictor's, and the two are added. The estimate plays
-        no part. The method exists only while metadata routing is on.
-
-        Parameters
-        ----------
-        X, y, sample_weight : object
-            Ignored: the stored losses are already held out, by person, and weighted.
-
-        Returns
-        -------
-        float
-            0 for perfect learners, and about -2 for constants.
-        """
-        check_is_fitted(self)
-        return -relative_loss(self.crossfit_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.target_tags.multi_output = True
-        for kind in ("allow_nan", "sparse", "string", "categorical"):
-            by_outcome_model = _accepts(self.outcome_model, AdaptiveRegressor, kind)
-            by_observation_model = _accepts(self.observation_model, AdaptiveClassifier, kind)
-            setattr(tags.input_tags, kind, by_outcome_model and by_observation_model)
-        return tags
+        return summarise(self._overall, self._diagnostics, self._findings)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "crossfit_")
@@ -422,14 +364,6 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         for name in list(vars(self)):
             if name.endswith("_") or name in ("_overall", "_findings", "_diagnostics"):
                 delattr(self, name)
-
-    def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> Learners:
-        threads = threads_per_job(self.n_jobs)
-        observation = None
-        if sample.outcomes.known_probability is None:
-            observation = prepare(self.observation_model, "observation_model", sample, rng, threads)
-        outcome = prepare(self.outcome_model, "outcome_model", sample, rng, threads)
-        return Learners(outcome, observation, self.min_probability)
 
     @cached_property
     def _diagnostics(self) -> list[Diagnostics]:
@@ -446,12 +380,3 @@ class AIPWMeanEstimator(MetaEstimatorMixin, BaseEstimator):
         subgroups = self._subgroups(by)
         warn(subgroup_warnings(self.crossfit_, subgroups))
         return subgroups
-
-
-def _accepts(model: Any, default: type[BaseEstimator], kind: str) -> bool:
-    """Whether a learner's tags say that it takes a kind of input."""
-    if model is None:
-        model = default()
-    if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
-        return False
-    return getattr(get_tags(model).input_tags, kind)

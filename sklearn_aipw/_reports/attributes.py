@@ -20,6 +20,9 @@ def fitted_attributes(overall: Overall) -> dict[str, Any]:
         "degrees_of_freedom_": influence.estimates.degrees_of_freedom.copy(),
         "contributions_": _over_repeats([n.contributions() for n in each]),
         "outcome_predictions_": _over_repeats([n.prediction for n in each]),
+        "corrections_": _over_repeats(
+            [np.broadcast_to(n.correction, n.prediction.shape) for n in each]
+        ),
         "observation_probabilities_": _over_repeats([n.probability for n in each]),
         "n_clipped_": np.array([n.observation_model.clipped.sum() for n in each]),
         "outcome_models_": [_models(n.outcome_model) for n in each],

@@ -12,9 +12,11 @@ from sklearn_aipw._data.messages import listed
 from sklearn_aipw._data.outcomes import Outcomes
 from sklearn_aipw._data.sample import plural
 from sklearn_aipw._reports.overall import Overall
+from sklearn_aipw._reports.remainder import bias_warning
 from sklearn_aipw._reports.support import Unsupported
 from sklearn_aipw._reports.weights import MeanWeight, effective_people, mean_weight
 from sklearn_aipw._targets.nuisances import observation_task
+from sklearn_aipw._targets.remainder.treatment import Remainder
 
 # Below these counts, a variance is too rough to rely on.
 _FEWEST_PEOPLE = 10
@@ -30,7 +32,9 @@ _AVERAGE_SHARES = 3
 _EQUAL_WEIGHTS = 1e-9  # weights that differ by less do so through rounding
 
 
-def fit_warnings(overall: Overall, unsupported: Sequence[Unsupported]) -> list[str]:
+def fit_warnings(
+    overall: Overall, unsupported: Sequence[Unsupported], remainders: Sequence[Remainder]
+) -> list[str]:
     """One message for each kind of trouble, however many outcomes have it."""
     crossfit = overall.crossfit
     outcomes = crossfit.sample.outcomes
@@ -44,7 +48,12 @@ def fit_warnings(overall: Overall, unsupported: Sequence[Unsupported]) -> list[s
         for pattern, observed in enumerate(outcomes.observed)
     ]
     by_outcome = [
-        [*by_pattern[pattern], _few_events(overall, outcome), _dominated(overall, outcome)]
+        [
+            *by_pattern[pattern],
+            _few_events(overall, outcome),
+            _dominated(overall, outcome),
+            bias_warning(overall, outcome, remainders[outcome]),
+        ]
         for outcome, pattern in enumerate(outcomes.pattern)
     ]
     by_check = zip(*by_outcome, strict=True)

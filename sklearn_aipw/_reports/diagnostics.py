@@ -9,7 +9,6 @@ from sklearn_aipw._reports.findings import Findings
 from sklearn_aipw._reports.fold_results import fold_means
 from sklearn_aipw._reports.losses import observation_loss, outcome_loss
 from sklearn_aipw._reports.overall import Overall
-from sklearn_aipw._reports.support import Unsupported
 from sklearn_aipw._reports.weights import MeanWeight, effective_people, mean_weight
 from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.design import Design
@@ -56,6 +55,11 @@ class Diagnostics:
         The same, reweighted by ``1 / pi`` to the whole population, where the method needs it.
     observation_loss, observation_loss_constant : float
         Log loss of the observation model and of a constant.
+    remainder : float
+        The measured product bias before any correction, in the outcome's units: positive if plain
+        AIPW is too high. It is 0 if none showed, and NaN under ``remainder="ignore"``.
+    remainder_columns : tuple of str
+        The columns that carry it, as the warnings name them.
     most_influential : dict
         From id to share of the variance, for five people (or clusters, or row positions).
     fold_estimates, repeat_estimates : ndarray
@@ -92,6 +96,8 @@ class Diagnostics:
     reweighted_outcome_loss_constant: float
     observation_loss: float
     observation_loss_constant: float
+    remainder: float
+    remainder_columns: tuple[str, ...]
     most_influential: dict[Any, float]
     fold_estimates: np.ndarray
     repeat_estimates: np.ndarray
@@ -101,16 +107,13 @@ class Diagnostics:
 def diagnose(overall: Overall, findings: Findings) -> list[Diagnostics]:
     """By outcome."""
     crossfit = overall.crossfit
-    outcomes = crossfit.sample.outcomes
     weights = mean_weight(crossfit, overall.everyone.cells)
-    return [
-        _of_outcome(overall, outcome, weights, findings.unsupported[pattern])
-        for outcome, pattern in enumerate(outcomes.pattern)
-    ]
+    outcomes = range(len(crossfit.sample.outcomes))
+    return [_of_outcome(overall, findings, weights, outcome) for outcome in outcomes]
 
 
 def _of_outcome(
-    overall: Overall, outcome: int, weights: MeanWeight, unsupported: Unsupported
+    overall: Overall, findings: Findings, weights: MeanWeight, outcome: int
 ) -> Diagnostics:
     crossfit = overall.crossfit
     sample = crossfit.sample
@@ -134,8 +137,8 @@ def _of_outcome(
         n_observed=int(observed.sum()),
         probability_range_observed=_range(probability[observed]),
         probability_range_missing=_range(probability[~observed]),
-        unsupported=unsupported.rows,
-        unsupported_rule=unsupported.rule,
+        unsupported=findings.unsupported[pattern].rows,
+        unsupported_rule=findings.unsupported[pattern].rule,
         largest_weights=_largest(np.arange(sample.n_rows), inverse),
         effective_sample_size=n_effective,
         floor=nuisances.observation_model.task.floor,
@@ -150,6 +153,8 @@ def _of_outcome(
         reweighted_outcome_loss_constant=reweighted_loss.constant,
         observation_loss=log_loss.learner,
         observation_loss_constant=log_loss.constant,
+        remainder=findings.remainders[outcome].bias,
+        remainder_columns=findings.remainders[outcome].columns,
         most_influential=_largest(sample.units.names, overall.variance_shares(outcome)),
         fold_estimates=fold_means(contributions, design.weight, crossfit.folds),
         repeat_estimates=np.array([design.mean(repeat) for repeat in contributions]),

@@ -9,10 +9,13 @@ from sklearn_aipw._crossfit.crossfit import CrossFit, HeldOut
 from sklearn_aipw._crossfit.nesting import final_step
 from sklearn_aipw._data.sample import Sample, plural
 from sklearn_aipw._reports.diagnostics import Diagnostics
+from sklearn_aipw._reports.findings import Findings
 from sklearn_aipw._reports.overall import Overall
+from sklearn_aipw._reports.remainder import describe_bias
 from sklearn_aipw._results.means import Means, means_table
 from sklearn_aipw._results.tables import Table, as_typed, label_text, rounded
 from sklearn_aipw._targets.nuisances import Nuisances
+from sklearn_aipw._targets.remainder.treatment import Remainder
 
 _WIDTH = 88
 _MOST_OUTCOMES = 6
@@ -40,16 +43,16 @@ class _Paragraph(str):
         return as_typed(f"<p>{escape(self)}</p>")
 
 
-def summarise(overall: Overall, diagnostics: list[Diagnostics], warnings: list[str]) -> Summary:
+def summarise(overall: Overall, diagnostics: list[Diagnostics], findings: Findings) -> Summary:
     if len(diagnostics) == 1:
-        checks = _details(overall, diagnostics[0])
+        checks = _details(overall, diagnostics[0], findings.remainders[0])
     else:
         checks = _overview(overall, diagnostics)
     parts: list[_Paragraph | Table] = [
         _Paragraph(f"{_what(overall.crossfit.sample)} {_how(overall.crossfit)}"),
         means_table(Means(overall.influence), _MOST_OUTCOMES),
         checks,
-        *(_Paragraph(f"Warning: {message}") for message in warnings),
+        *(_Paragraph(f"Warning: {message}") for message in findings.warnings),
         _Paragraph(_CAVEAT),
     ]
     summary = Summary("\n\n".join(part.text() for part in parts))
@@ -92,7 +95,7 @@ def _how(crossfit: CrossFit) -> str:
     return f"The {folds} and the variance are by {units}."
 
 
-def _details(overall: Overall, d: Diagnostics) -> Table:
+def _details(overall: Overall, d: Diagnostics, remainder: Remainder) -> Table:
     """For an only outcome: a line on each topic."""
     sample = overall.crossfit.sample
     nuisances = Nuisances.of(overall.crossfit, 0)
@@ -135,6 +138,7 @@ def _details(overall: Overall, d: Diagnostics) -> Table:
             _name(nuisances.observation_model),
             f"loss {_ratio(d.observation_loss, d.observation_loss_constant)} of a constant's",
         ],
+        "Product bias": describe_bias(remainder, error),
         "Share of variance": [
             f"{sample.unit_noun} {label_text(unit)}: {share:.1%}"
             for unit, share in list(d.most_influential.items())[:_MOST_UNITS]
@@ -161,6 +165,7 @@ def _overview(overall: Overall, diagnostics: list[Diagnostics]) -> Table:
             "max 1/pi": f"{max(d.largest_weights.values()):,.1f}",
             "mean R/pi": f"{d.mean_inverse_probability:.3f}",
             "rel. loss": _ratio(d.outcome_loss, d.outcome_loss_constant),
+            "bias": rounded(d.remainder, errors[outcome]),
         }
         for outcome, d in enumerate(diagnostics[:_MOST_OUTCOMES])
     ]

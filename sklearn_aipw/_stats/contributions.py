@@ -34,18 +34,25 @@ def contributions(
     return filled + (inverse - 1) * (filled - prediction)
 
 
+def bias_removed(inverse: np.ndarray, addition: np.ndarray) -> np.ndarray:
+    """By row, over the repeats: how far an addition to ``m`` lowers the contribution."""
+    return np.mean((inverse - 1) * addition, axis=0)
+
+
 def change_under_log_odds_shift(
     y: np.ndarray,
     observed: np.ndarray,
     prediction: np.ndarray,
     inverse: np.ndarray,
     shift: float | np.ndarray,
+    correction: float | np.ndarray = 0.0,
 ) -> np.ndarray:
     """The change in contributions when the log-odds of the unobserved 0/1 outcomes move by `shift`.
 
     The target is ``E[R Y + (1 - R) f(m)]`` with ``f(m) = expit(logit(m) + shift)``. Its influence
     function is ``R Y + (1 - R) f(m) + (R / pi - R) f'(m) (Y - m)``, whose last term cancels the
     first-order effect of an error in ``m``. With no shift, this is the ordinary contribution.
+    A `correction` to ``m`` lowers it by ``(R / pi - 1) f'(m) correction``.
 
     References
     ----------
@@ -59,4 +66,5 @@ def change_under_log_odds_shift(
     shifted_risk = risk * odds_ratio / normaliser  # f(m)
     slope = odds_ratio / normaliser**2  # f'(m)
     augmentation = (inverse - 1) * (y - prediction)
-    return np.where(observed, (slope - 1) * augmentation, shifted_risk - risk)
+    change = np.where(observed, (slope - 1) * augmentation, shifted_risk - risk)
+    return change - (slope - 1) * (inverse - 1) * correction

@@ -35,6 +35,7 @@ class Influence:
     estimates: Estimates
     axes: tuple[Axis, ...]
     rule: IntervalRule
+    bias_left: np.ndarray  # by result: how far too high it likely still is, after any correction
 
     @property
     def labels(self) -> list[Hashable]:
@@ -52,12 +53,21 @@ class Influence:
         return np.sqrt(self.estimates.variance)
 
     def interval(self, alpha: float, method: str = "auto") -> Ends:
-        """The symmetric interval if `method` is ``"t"``, and otherwise the rule's."""
+        """The symmetric interval if `method` is ``"t"``, or else the rule's.
+
+        The rule's is then extended by the bias that is likely left, on that side alone.
+        """
         degrees = self.estimates.degrees_of_freedom
         if method == "t":
             return t_interval(self.estimate, self.standard_error, degrees, alpha)
         skewness = self.estimates.skewness
-        return self.rule.interval(self.estimate, self.standard_error, degrees, skewness, alpha)
+        low, high = self.rule.interval(self.estimate, self.standard_error, degrees, skewness, alpha)
+        low = low - np.maximum(self.bias_left, 0)
+        high = high - np.minimum(self.bias_left, 0)
+        # Only a proportion has limits that are not NaN.
+        low = np.where(low < self.rule.lowest, self.rule.lowest, low)
+        high = np.where(high > self.rule.highest, self.rule.highest, high)
+        return low, high
 
     def combine(self, coefficients: np.ndarray, *axes: Axis) -> "Influence":
         """Linear combinations of the results. `coefficients` is by combination and result."""
@@ -72,6 +82,8 @@ class Influence:
         values = np.ravel(function(self.estimate.copy()))
         jacobian = np.zeros((len(values), len(self.estimate)))
         steps = _STEP * self.standard_error
+        # A result with no standard error must pass that lack on to whatever depends on it.
+        steps = np.where(np.isnan(steps), _STEP * (1 + np.abs(self.estimate)), steps)
         for result in np.flatnonzero(steps > 0):
             above = self.estimate.copy()
             below = self.estimate.copy()
@@ -85,4 +97,6 @@ class Influence:
         self, values: np.ndarray, jacobian: np.ndarray, axes: tuple[Axis, ...]
     ) -> "Influence":
         estimates = self.estimates.linearised(values, jacobian)
-        return Influence(estimates, axes, self.rule.for_functions(jacobian))
+        return Influence(
+            estimates, axes, self.rule.for_functions(jacobian), jacobian @ self.bias_left
+        )

@@ -9,6 +9,7 @@ from sklearn_aipw._stats.influence import Axis, Influence
 from sklearn_aipw._stats.intervals import IntervalRule
 from sklearn_aipw._stats.on_demand import Arrays
 from sklearn_aipw._stats.variance import weighted_means
+from sklearn_aipw._targets.nuisances import Nuisances
 from sklearn_aipw._targets.subgroups import Subgroups
 
 MOST_RESULTS = 1_000_000
@@ -23,6 +24,7 @@ def average(
     mixing: np.ndarray | None = None,
     stays_proportion: np.ndarray | bool = True,
     needs_outcomes: bool = True,
+    shares_bias: np.ndarray | bool = True,
 ) -> Influence:
     """The weighted mean of each column of contributions in each subgroup.
 
@@ -42,6 +44,8 @@ def average(
         Whether a two-valued outcome's result still lies between its two values.
     needs_outcomes : bool, default=True
         Whether a result is NaN in a subgroup with no observed outcome.
+    shares_bias : bool or ndarray of shape (n_variants,), default=True
+        Whether a result has the bias that is likely left in its outcome's mean.
 
     Returns
     -------
@@ -74,7 +78,9 @@ def average(
         highest=limit(higher_value),
         one_valued=for_each_variant(subgroups.one_valued),
     )
-    return Influence(estimates, result_axes(crossfit, subgroups, variants), rule)
+    of_means = np.array([each.bias_left(subgroups.cells) for each in Nuisances.of_each(crossfit)])
+    bias_left = np.reshape(shares_bias, (-1, 1)) * for_each_variant(of_means).reshape(shape)
+    return Influence(estimates, result_axes(crossfit, subgroups, variants), rule, bias_left.ravel())
 
 
 def result_axes(

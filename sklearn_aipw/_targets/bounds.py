@@ -39,6 +39,7 @@ class WorstCaseBounds(Target):
             Axis("bound", ["low", "high"]),
             stays_proportion=self.ends == outcomes.two_values,
             needs_outcomes=False,
+            shares_bias=False,
         )
 
 

@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from sklearn_aipw._crossfit.crossfit import CrossFit, HeldOut
+from sklearn_aipw._crossfit.crossfit import Correction, CrossFit, HeldOut
 from sklearn_aipw._crossfit.prepare import Learner
 from sklearn_aipw._crossfit.task import Task, TaskName
 from sklearn_aipw._data.sample import Sample
+from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.contributions import contributions, residuals
 from sklearn_aipw._stats.floor import automatic_floor
 
@@ -113,6 +114,7 @@ class Nuisances:
     observed: np.ndarray  # R, by row
     outcome_model: HeldOut
     observation_model: HeldOut
+    remedy: Correction | None  # against the product bias, if one was made
 
     @classmethod
     def of(cls, crossfit: CrossFit, outcome: int) -> Self:
@@ -122,6 +124,7 @@ class Nuisances:
             observed=outcomes.is_observed(outcome),
             outcome_model=crossfit[outcome_task(outcome)],
             observation_model=crossfit[observation_task(outcomes.pattern[outcome])],
+            remedy=crossfit.corrections.get(outcome_task(outcome)),
         )
 
     @classmethod
@@ -144,10 +147,21 @@ class Nuisances:
         """``R / max(pi, floor)``, by repeat and row."""
         return self.observation_model.inverse
 
+    @property
+    def correction(self) -> np.ndarray | float:
+        """What is added to ``m`` in the contributions, by repeat and row."""
+        return 0.0 if self.remedy is None else self.remedy.values
+
     def residuals(self) -> np.ndarray:
         """``R (Y - m)``, by repeat and row."""
         return residuals(self.y, self.observed, self.prediction)
 
     def contributions(self) -> np.ndarray:
-        """``m + R (Y - m) / max(pi, floor)``, by repeat and row."""
-        return contributions(self.y, self.observed, self.prediction, self.inverse)
+        """``m + R (Y - m) / max(pi, floor)``, by repeat and row, with ``m`` corrected."""
+        return contributions(self.y, self.observed, self.prediction + self.correction, self.inverse)
+
+    def bias_left(self, cells: Cells) -> np.ndarray:
+        """By subgroup: the bias that the correction is likely to have left in the mean."""
+        if self.remedy is None:
+            return np.zeros(cells.n_subgroups)
+        return cells.mean(self.remedy.bias_left)

@@ -87,7 +87,10 @@ def shifted_contributions(
     low, high = crossfit.sample.outcomes.two_values[outcome]
     event = (nuisances.y - low) / (high - low)
     risk = (nuisances.prediction - low) / (high - low)
-    change = change_under_log_odds_shift(event, nuisances.observed, risk, nuisances.inverse, shift)
+    correction = nuisances.correction / (high - low)
+    change = change_under_log_odds_shift(
+        event, nuisances.observed, risk, nuisances.inverse, shift, correction
+    )
     return nuisances.contributions() + (high - low) * change
 
 

@@ -18,7 +18,7 @@ def two_means():
     estimates = weighted_means(list(COLUMNS), Cells(Design(np.ones(N), np.arange(N))))
     unbounded = np.full(2, np.nan)
     rule = IntervalRule(np.full(2, N), unbounded, unbounded, np.zeros(2, bool))
-    return Influence(estimates, (Axis("outcome", ["a", "b"]),), rule)
+    return Influence(estimates, (Axis("outcome", ["a", "b"]),), rule, np.zeros(2))
 
 
 def test_a_ratio_has_the_textbook_standard_error():
@@ -85,3 +85,11 @@ def test_the_automatic_interval_of_a_function_leans_with_its_skew():
     result = two_means().combine(np.array([[-1, 0]]), Axis("contrast", ["-a"]))
     expected = a.mean() + stats.sem(a) * np.array([lean - t, t])
     assert_allclose(np.ravel(result.interval(0.1)), expected)
+
+
+def test_a_function_of_a_mean_with_no_standard_error_has_none():
+    cells = Cells(Design(np.ones(4), np.arange(4)), np.array([0, 0, 0, 1]))
+    estimates = weighted_means([np.array([[1.0, 2, 6, 9]])], cells)
+    means = replace(two_means(), estimates=estimates)
+    result = means.transform(lambda m: np.array([m[0] - m[1], m[0] ** 2]), *means.axes)
+    assert np.isnan(result.standard_error).tolist() == [True, False]

@@ -1,0 +1,114 @@
+"""How an estimator with an outcome model and an observation model works with scikit-learn."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_aipw._crossfit.crossfit import CrossFit
+from sklearn_aipw._crossfit.parallel import threads_per_job
+from sklearn_aipw._crossfit.prepare import prepare
+from sklearn_aipw._data.sample import Sample
+from sklearn_aipw._reports.losses import relative_loss
+from sklearn_aipw._targets.nuisances import Learners
+from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
+
+
+def _routing_is_on(estimator: "TwoLearnersMixin") -> bool:
+    if not get_config()["enable_metadata_routing"]:
+        raise AttributeError(
+            "score needs sklearn.set_config(enable_metadata_routing=True). Without it a search "
+            "keeps groups to itself, and its best estimator would report too narrow an interval."
+        )
+    return True
+
+
+class TwoLearnersMixin(MetaEstimatorMixin):
+    """Pipelines, searches and tags."""
+
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    outcome_model: Any
+    observation_model: Any
+    min_probability: str | float
+    n_jobs: int | None
+    crossfit_: CrossFit
+
+    @classmethod
+    def from_pipeline(cls, pipeline: Pipeline) -> Self:
+        """Move a pipeline's preprocessing inside both learners, and so inside the folds.
+
+        Parameters
+        ----------
+        pipeline : Pipeline
+            Preprocessing steps and then an `AIPWMeanEstimator`. It is left unchanged.
+
+        Returns
+        -------
+        AIPWMeanEstimator
+            Unfitted. Each learner is a pipeline of those steps and a last one named ``model``.
+        """
+        if not isinstance(pipeline, Pipeline) or not isinstance(pipeline[-1], cls):
+            raise TypeError(
+                f"pipeline must be a Pipeline that ends in {cls.__name__}; got {pipeline!r}."
+            )
+        estimator = clone(pipeline[-1])
+        if len(pipeline) == 1:
+            return estimator
+        last = "final_model" if "model" in dict(pipeline.steps[:-1]) else "model"
+        for name in ("outcome_model", "observation_model"):
+            steps = [*clone(pipeline).steps[:-1], (last, getattr(estimator, name))]
+            estimator.set_params(**{name: Pipeline(steps, memory=pipeline.memory)})
+        return estimator
+
+    @available_if(_routing_is_on)
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the learners' held-out loss from `fit`, for an enclosing search.
+
+        Each loss is divided by a constant predictor's, and the two are added. The estimate plays
+        no part. The method exists only while metadata routing is on.
+
+        Parameters
+        ----------
+        X, y, sample_weight : object
+            Ignored: the stored losses are already held out, by person, and weighted.
+
+        Returns
+        -------
+        float
+            0 for perfect learners, and about -2 for constants.
+        """
+        check_is_fitted(self)
+        return -relative_loss(self.crossfit_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
+        for kind in ("allow_nan", "sparse", "string", "categorical"):
+            by_outcome_model = _accepts(self.outcome_model, AdaptiveRegressor, kind)
+            by_observation_model = _accepts(self.observation_model, AdaptiveClassifier, kind)
+            setattr(tags.input_tags, kind, by_outcome_model and by_observation_model)
+        return tags
+
+    def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> Learners:
+        threads = threads_per_job(self.n_jobs)
+        observation = None
+        if sample.outcomes.known_probability is None:
+            observation = prepare(self.observation_model, "observation_model", sample, rng, threads)
+        outcome = prepare(self.outcome_model, "outcome_model", sample, rng, threads)
+        return Learners(outcome, observation, self.min_probability)
+
+
+def _accepts(model: Any, default: type[BaseEstimator], kind: str) -> bool:
+    """Whether a learner's tags say that it takes a kind of input."""
+    if model is None:
+        model = default()
+    if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
+        return False
+    return getattr(get_tags(model).input_tags, kind)

@@ -1,0 +1,82 @@
+"""Predict residuals from the cells of a few divisions, with no shrinkage on average.
+
+A ridge regression on the cells' indicators finds only part of each effect: it shrinks, and knows
+nothing of a cell with no observed outcome. That would leave the same part of the bias. So a known
+pattern, with a random effect for each cell, is put through the same regression, and the share of it
+that comes back at the held-out rows is the *reach*. The predictions are divided by the reach.
+
+References
+----------
+Newey and Robins (2018). Cross-fitting and fast remainder rates for semiparametric estimation.
+arXiv:1801.09138.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
+
+from sklearn_aipw._stats.remainder.components import Component
+from sklearn_aipw._stats.remainder.grid import Grid
+from sklearn_aipw._stats.remainder.pairs import effect_size
+
+_PENALTY = 1.0  # as if the noise were no larger than the effects; in truth it is far larger
+_N_STEPS = 8  # of conjugate gradients. The reach makes up for stopping early
+_LEAST_REACH = 0.2  # dividing by less would add more noise than it removes bias
+
+
+def smooth(
+    grid: Grid,
+    components: Sequence[Component],
+    residual: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """From the residuals of the rows `train`, predict those of the rows `test`."""
+    design = _design(grid, components, train)
+    of_train = design[train]
+    of_test = design[test]
+
+    planted = rng.choice([-1.0, 1.0], design.shape[1])
+    at_train = of_train @ planted
+    at_test = of_test @ planted
+    level = at_train.mean()  # which any learner finds
+    recovered = of_test @ _ridge(of_train, at_train - level)
+    at_test -= level
+    reach = float(at_test @ recovered / max(at_test @ at_test, 1e-300))
+
+    prediction = of_test @ _ridge(of_train, residual[train])
+    return prediction / np.clip(reach, _LEAST_REACH, 1)
+
+
+def _design(grid: Grid, components: Sequence[Component], train: np.ndarray) -> csr_array:
+    """By row and cell: the cell's standard deviation where the row lies in it.
+
+    The variances of a row's cells sum to 1 on average, and are larger where few outcomes were seen.
+    """
+    total = sum(abs(component.bias) for component in components)
+    shape = (len(grid.columns[0].rank), len(components))
+    columns = np.empty(shape, dtype=np.int32)
+    values = np.empty(shape)
+    n_cells = 0
+    for k, component in enumerate(components):
+        cell = grid.cells_of_all(component.division)
+        size = effect_size(np.bincount(cell[train], minlength=cell.max() + 1))
+        variance = abs(component.bias) / total * size / size[cell[grid.rows]].mean()
+        columns[:, k] = n_cells + cell
+        values[:, k] = np.sqrt(variance)[cell]
+        n_cells += len(size)
+    row_starts = np.arange(0, columns.size + 1, len(components))
+    return csr_array((values.ravel(), columns.ravel(), row_starts), (len(columns), n_cells))
+
+
+def _ridge(design: csr_array, target: np.ndarray) -> np.ndarray:
+    shape = (design.shape[1], design.shape[1])
+    transposed = design.T
+    diagonal = np.bincount(design.indices, design.data**2, design.shape[1]) + _PENALTY
+    normal = LinearOperator(shape, lambda x: transposed @ (design @ x) + _PENALTY * x, dtype=float)
+    scaling = LinearOperator(shape, lambda x: x / diagonal, dtype=float)
+    coefficients, _ = cg(normal, transposed @ target, M=scaling, maxiter=_N_STEPS)
+    return coefficients
