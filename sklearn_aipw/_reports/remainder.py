@@ -6,8 +6,8 @@ from sklearn_aipw._reports.overall import Overall
 from sklearn_aipw._results.tables import rounded
 from sklearn_aipw._targets.remainder.treatment import Remainder
 
-# In standard errors. A bias of one brings a 95% interval down to 83%.
-_MATTERS = 1.0
+# In standard errors. This much brings a 95% interval down to 88%, and the check measures low.
+_MATTERS = 0.75
 # The interval is extended by the bias likely left. Past this, that rough guess decides it.
 _TOO_MUCH_LEFT = 1.5
 

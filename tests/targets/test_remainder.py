@@ -15,6 +15,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import Pipeline
 
 from sklearn_aipw import AIPWMeanEstimator, AIPWWarning
+from sklearn_aipw.datasets import make_informative_sizes
 
 
 def sites(seed=0, n_people=1500, rows_each=1, n_sites=250):
@@ -164,7 +165,7 @@ def test_weights_clusters_and_repeats():
     )
     assert fit.estimate_ == pytest.approx(np.average(fit.contributions_, weights=weight))
     assert fit.diagnostics_.remainder == pytest.approx(plain.estimate_ - fit.estimate_)
-    assert fit.diagnostics_.remainder > fit.standard_error_
+    assert fit.diagnostics_.remainder > fit.standard_error_ / 2
 
 
 @quiet
@@ -212,6 +213,18 @@ def test_the_checks_advice_leads_to_the_truth(advice):
     s = curved()
     low, high = advice.fit(s.X, s.y).confidence_interval()
     assert low < s.full.mean() < high
+
+
+@quiet
+def test_the_number_of_a_persons_rows_is_a_column_too():
+    study = make_informative_sizes(600, random_state=0)
+    checked, corrected = (
+        linear(remainder=option).fit(study.X, study.y, groups=study.groups)
+        for option in ("check", "correct")
+    )
+    assert checked.diagnostics_.remainder_columns[0] == "the weights"
+    assert checked.confidence_interval().high < study.mean
+    assert corrected.confidence_interval().low < study.mean < corrected.confidence_interval().high
 
 
 def test_a_persons_own_effect_is_not_taken_for_a_bias():

@@ -72,6 +72,7 @@ class PairStatistic(NamedTuple):
     z: float
     bias_per_total: float  # were this division the only one, the bias would be T times this
     outcome_z: float  # for the products b[i] b[j]: whether the outcome model misses something
+    observation_z: float  # for a[i] a[j]: whether the observation model does
 
     @property
     def largest_plausible_bias(self) -> float:
@@ -126,8 +127,9 @@ def _of_batch(cell: np.ndarray, errors: Residuals) -> Iterator[PairStatistic]:
     total, if_pi_is_right = total_and_variance(A * others_B)
     _, if_m_is_right = total_and_variance(B * others_A)
     error = np.sqrt(np.maximum(if_pi_is_right, if_m_is_right))
-    # Each pair of hands comes twice in this sum, which doubles its variance.
-    outcome_total, half_variance = total_and_variance(B * others_B)
+    # Each pair of hands comes twice in these sums, which doubles their variances.
+    outcome_total, outcome_half = total_and_variance(B * others_B)
+    observation_total, observation_half = total_and_variance(A * others_A)
 
     n_rows = len(errors.hand)
     pair_weight = cell_weight**2 - np.einsum("hc,hc->c", W, W)
@@ -139,7 +141,8 @@ def _of_batch(cell: np.ndarray, errors: Residuals) -> Iterator[PairStatistic]:
         error,
         _ratio(total, error),
         _ratio(mean_size, by_division(size**2 * pair_weight)),
-        _ratio(outcome_total, np.sqrt(2 * half_variance)),
+        _ratio(outcome_total, np.sqrt(2 * outcome_half)),
+        _ratio(observation_total, np.sqrt(2 * observation_half)),
     ]
     by_statistic = np.where(is_paired, columns, 0)
     return map(PairStatistic._make, by_statistic.T.tolist())

@@ -13,6 +13,7 @@ from sklearn_aipw._crossfit.fitted import Fitted
 from sklearn_aipw._crossfit.folds import Fold
 from sklearn_aipw._crossfit.nesting import final_step, preprocessed, preprocessing
 from sklearn_aipw._crossfit.parallel import limit_threads, run
+from sklearn_aipw._crossfit.weight_column import scale_of, with_weight
 from sklearn_aipw._data.covariates import read_covariates, take_rows
 from sklearn_aipw._data.ranks import rank_columns
 from sklearn_aipw._stats.contributions import bias_removed, inverse_probability
@@ -23,6 +24,7 @@ from sklearn_aipw._stats.remainder.pairs import Residuals
 from sklearn_aipw._stats.remainder.search import Search, rows_to_search
 from sklearn_aipw._stats.remainder.smoother import smooth
 from sklearn_aipw._targets.nuisances import Nuisances
+from sklearn_aipw._targets.remainder.screen import weight_column
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
 
@@ -132,7 +134,7 @@ def _in_fold(shared: _Shared, job: _Job) -> _Result:
     broad = _broad_structure(shared, job, X, shared.y - prediction, observed_train)
     prediction += broad
 
-    grid = Grid(columns, searched)
+    grid = Grid(columns + weight_column(shared.weight), searched)
     search = Search(grid, _residuals(shared, job, prediction, searched))
     search.refine()
     found = fit_components(search, rng)
@@ -154,6 +156,7 @@ def _broad_structure(
     """
     if isinstance(final_step(job.outcome_model.model), AdaptiveRegressor | AdaptiveClassifier):
         return np.zeros(len(residual))
+    X = with_weight(X, shared.weight, scale_of(shared.weight[rows]))
     learner = AdaptiveRegressor(random_state=job.seed[0])
     return learner.fit(take_rows(X, rows), residual[rows], groups=shared.unit[rows]).predict(X)
 

@@ -3,15 +3,24 @@
 import numpy as np
 from scipy.special import ndtri
 
-from sklearn_aipw._stats.remainder.grid import Division, Grid
-from sklearn_aipw._stats.remainder.pairs import Residuals
+from sklearn_aipw._data.ranks import rank_numbers
+from sklearn_aipw._stats.remainder.grid import Division, Grid, RankedColumn
+from sklearn_aipw._stats.remainder.pairs import PairStatistic, Residuals
 from sklearn_aipw._stats.remainder.search import Search
 from sklearn_aipw._targets.nuisances import Nuisances
 
-_FALSE_ALARMS = 0.1  # of each of the two tests that call for a correction
+_FALSE_ALARMS = 0.1  # of each of the three tests that call for a correction
 _MANY_LEVELS = 32  # past which the default learners shrink a category's effects by design
 # In standard errors. One division shows only a part of the bias, so this is small.
 _NEGLIGIBLE = 0.1
+_EQUAL_WEIGHTS = 1e-9  # weights that differ by less do so through rounding
+
+
+def weight_column(weight: np.ndarray) -> list[RankedColumn]:
+    """Uneven weights are one more column: they may bear on the outcome and on its observation."""
+    if np.ptp(weight) < _EQUAL_WEIGHTS:
+        return []
+    return [rank_numbers("the weights", weight)]
 
 
 def screen(
@@ -29,17 +38,17 @@ def screen(
     return Search(grid, residuals)
 
 
-def shows_bias(search: Search, false_alarms: float) -> bool:
-    """Whether any division's statistic stands out, by Bonferroni's correction."""
+def clear_divisions(search: Search, false_alarms: float) -> list[PairStatistic]:
+    """The statistics that stand out, by Bonferroni's correction."""
     critical = _critical_z(false_alarms / 2, search)
-    return any(abs(statistic.z) > critical for statistic in search.statistics.values())
+    return [statistic for statistic in search.statistics.values() if abs(statistic.z) > critical]
 
 
 def calls_for_correction(search: Search, standard_error: float) -> bool:
     """Whether some division gives grounds for suspicion, and cannot rule out a bias that matters.
 
     A bias of two standard errors often fails to show in any one pair statistic. So it is grounds
-    enough that the outcome model misses something there, or that it is a category of many levels.
+    enough that either learner misses something there, or that it is a category of many levels.
     Without any grounds, a correction would only add noise.
     """
     two_sided = _critical_z(_FALSE_ALARMS / 2, search)
@@ -47,7 +56,7 @@ def calls_for_correction(search: Search, standard_error: float) -> bool:
     for division, statistic in search.statistics.items():
         is_suspect = (
             abs(statistic.z) > two_sided
-            or statistic.outcome_z > one_sided
+            or max(statistic.outcome_z, statistic.observation_z) > one_sided
             or _has_many_levels(search.grid, division)
         )
         if is_suspect and statistic.largest_plausible_bias > _NEGLIGIBLE * standard_error:

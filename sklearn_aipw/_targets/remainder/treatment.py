@@ -23,10 +23,16 @@ from sklearn_aipw._targets.remainder.correction import (
     learn_correction,
     seen_by,
 )
-from sklearn_aipw._targets.remainder.screen import calls_for_correction, screen, shows_bias
+from sklearn_aipw._targets.remainder.screen import (
+    calls_for_correction,
+    clear_divisions,
+    screen,
+    weight_column,
+)
 
 _FALSE_ALARMS = 0.02  # of the check, over all outcomes together
 _MOST_CHECKED = 10  # divisions that the check shares the bias among
+_MOST_BEYOND_ONE = 1.75  # their sum, as a multiple of the bias in the clearest alone
 _NAMED_SHARE = 0.4  # a column is named if it carries this much, beside the one that carries most
 _MOST_NAMED = 4
 _PREDICTIONS = ("the predicted outcome", "the predicted probability")
@@ -83,8 +89,9 @@ class _Setting:
         return take_rows(self.X, self.rows)
 
     def screen(self, nuisances: Nuisances, columns: list[RankedColumn]) -> Search:
-        grid = Grid(columns, np.arange(len(self.rows)))
-        return screen(grid, nuisances, self.rows, self.crossfit.sample.design.weight, self.hand)
+        weight = self.crossfit.sample.design.weight
+        grid = Grid(columns + weight_column(weight[self.rows]), np.arange(len(self.rows)))
+        return screen(grid, nuisances, self.rows, weight, self.hand)
 
 
 def _check(setting: _Setting, nuisances: Nuisances, columns: list[RankedColumn]) -> Remainder:
@@ -96,10 +103,14 @@ def _check(setting: _Setting, nuisances: Nuisances, columns: list[RankedColumn])
         columns = [*columns, rank_numbers(name, values[:, setting.rows].mean(axis=0))]
 
     search = setting.screen(nuisances, columns)
-    if not shows_bias(search, _FALSE_ALARMS / len(setting.crossfit.sample.outcomes)):
+    clear = clear_divisions(search, _FALSE_ALARMS / len(setting.crossfit.sample.outcomes))
+    if not clear:
         return Remainder(0.0)
     components = fit_components(search, np.random.default_rng(setting.seed), _MOST_CHECKED)
-    bias = search.residuals.product_of_means + sum(component.bias for component in components)
+    # A smooth pattern shows in many divisions at once, and their sum can then overshoot.
+    limit = _MOST_BEYOND_ONE * max(abs(each.total) * each.bias_per_total for each in clear)
+    in_cells = np.clip(sum(component.bias for component in components), -limit, limit)
+    bias = search.residuals.product_of_means + in_cells
     return Remainder(float(bias), _named(bias_by_column(search.grid, components)))
 
 
