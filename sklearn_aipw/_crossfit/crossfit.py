@@ -17,9 +17,9 @@ import numpy as np
 from sklearn_aipw._crossfit.fitted import Fitted
 from sklearn_aipw._crossfit.folds import Folds
 from sklearn_aipw._crossfit.jobs import Job, Shared, run_job, visible_columns
+from sklearn_aipw._crossfit.listening import pass_on
 from sklearn_aipw._crossfit.parallel import progress_bar, run, threads_per_job
 from sklearn_aipw._crossfit.task import Task, TaskName, in_stages
-from sklearn_aipw._data.messages import warn
 from sklearn_aipw._data.sample import Sample
 from sklearn_aipw._stats.contributions import inverse_probability
 
@@ -100,7 +100,9 @@ def cross_fit(
                 held_out[job.task].values[fold.repeat, fold.test] = prediction
                 held_out[job.task].fits.append(fitted)
 
-    _pass_on_warnings([fit for each in held_out.values() for fit in each.fits])
+    # Warnings that were raised in a worker process would otherwise be lost.
+    fits = [fit for each in held_out.values() for fit in each.fits]
+    pass_on(heard for fit in fits for heard in fit.warnings)
     return CrossFit(sample.without_covariates(), folds, held_out)
 
 
@@ -109,10 +111,3 @@ def _unfitted(task: Task, sample: Sample, folds: Folds) -> HeldOut:
     if isinstance(task.learner, np.ndarray):
         values[:] = task.learner
     return HeldOut(task, values, [])
-
-
-def _pass_on_warnings(fits: list[Fitted]) -> None:
-    """Raise each once. Those raised in a worker process would otherwise be lost."""
-    distinct = dict.fromkeys(warning for fit in fits for warning in fit.warnings)
-    for category, message in distinct:
-        warn([message], category)

@@ -1,8 +1,7 @@
 """From whatever was passed as `cv` to the outer folds."""
 
 import copy
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from sklearn_aipw._crossfit.folds import Fold, Folds, read_partition, shuffles
+from sklearn_aipw._crossfit.listening import listening, pass_on
 from sklearn_aipw._crossfit.splitter import PersonKFold, check_enough_units
 from sklearn_aipw._data.dealing import deal
 from sklearn_aipw._data.sample import Sample, plural
@@ -73,15 +73,28 @@ def _from_splitter(
 
 def _pairs(cv: Any, sample: Sample) -> Iterable:
     """A splitter sees the observed flag as its target, and the units as its groups."""
+    if isinstance(cv, Iterator):
+        return _unspent(cv)
     if not hasattr(cv, "split"):
         return cv
     groups = _groups(sample)
     if hasattr(cv, "get_n_splits"):
         _check_count(cv.get_n_splits(sample.covariates, None, groups))
     observed = sample.outcomes.observed[0].astype(int)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        return list(cv.split(sample.covariates, observed, groups))
+    with listening() as heard:
+        pairs = list(cv.split(sample.covariates, observed, groups))
+    pass_on(each for each in heard if "The groups parameter is ignored" not in each.message)
+    return pairs
+
+
+def _unspent(generator: Iterator) -> list:
+    pairs = list(generator)
+    if not pairs:
+        raise ValueError(
+            "cv is a generator that has been used up, as by an earlier fit. Pass the splitter "
+            "itself, or list(splitter.split(...))."
+        )
+    return pairs
 
 
 def _groups(sample: Sample) -> np.ndarray | None:

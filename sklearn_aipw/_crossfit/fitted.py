@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 
 from sklearn_aipw._crossfit.inner.fitting import fit_by_person
 from sklearn_aipw._crossfit.inner.people import order_by_person
+from sklearn_aipw._crossfit.listening import Heard
 from sklearn_aipw._crossfit.nesting import final_step, preprocessing, with_final_step
 from sklearn_aipw._crossfit.prepare import Learner
 from sklearn_aipw._crossfit.weight_column import final_step_input, scale_of, with_weight
@@ -24,7 +25,7 @@ class Fitted:
     levels: np.ndarray | None = None  # for a classifier, the target's value in each class
     weight_scale: float | None = None  # set if the log of the weight is one more covariate
     seconds: float = 0.0
-    warnings: list[tuple[type[Warning], str]] = field(default_factory=list)
+    warnings: list[Heard] = field(default_factory=list)
 
     def predict(self, X: Any, weight: np.ndarray) -> np.ndarray:
         """The mean of the target in each row."""

@@ -1,7 +1,6 @@
 """One task in one fold: the piece of work that is handed to a worker."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +10,7 @@ from sklearn import config_context
 
 from sklearn_aipw._crossfit.fitted import Fitted, fit_learner
 from sklearn_aipw._crossfit.folds import Folds
+from sklearn_aipw._crossfit.listening import listening
 from sklearn_aipw._crossfit.nesting import final_step
 from sklearn_aipw._crossfit.parallel import limit_threads
 from sklearn_aipw._crossfit.prepare import Learner
@@ -74,7 +74,7 @@ def run_job(shared: Shared, job: Job) -> tuple[Fitted, np.ndarray]:
 
     start = time.perf_counter()
     with (
-        warnings.catch_warnings(record=True, action="always") as caught,
+        listening() as heard,
         config_context(enable_metadata_routing=False, assume_finite=skips_check or None),
         limit_threads(threads),
     ):
@@ -83,7 +83,7 @@ def run_job(shared: Shared, job: Job) -> tuple[Fitted, np.ndarray]:
         except Exception as error:
             raise LearnerError(f"{_describe(shared, job, learner)}: {error}") from error
     fitted.seconds = time.perf_counter() - start
-    fitted.warnings = list(dict.fromkeys((w.category, str(w.message)) for w in caught))
+    fitted.warnings = list(dict.fromkeys(heard))
     return fitted, prediction
 
 

@@ -8,6 +8,7 @@ from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 # Lists of (name, estimator, ...), in which `set_params` knows an estimator by its name alone.
 _NAMED_LISTS = ("steps", "estimators", "transformers", "transformer_list")
@@ -29,6 +30,24 @@ def is_estimator(value: Any) -> bool:
 def is_foreign(estimator: Any) -> bool:
     """Whether its class is defined outside scikit-learn."""
     return not type(estimator).__module__.startswith("sklearn.")
+
+
+def kind_of(model: Any) -> str | None:
+    """Its ``estimator_type``. A search whose tags do not say is of the kind that it tunes."""
+    if hasattr(model, "__sklearn_tags__") and (kind := get_tags(model).estimator_type):
+        return kind
+    if kind := getattr(model, "_estimator_type", None):  # as libraries said it before the tags
+        return kind
+    if isinstance(model, Pipeline):
+        return kind_of(model.steps[-1][1])
+    wrapped = getattr(model, "estimator", None)
+    if wrapped is not None and _is_search(model):
+        return kind_of(wrapped)
+    return None
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "scoring") or any(hasattr(model, name) for name in _GRIDS)
 
 
 def walk(value: Any, path: str) -> Iterator[Node]:

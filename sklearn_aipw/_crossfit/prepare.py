@@ -1,6 +1,8 @@
 """Make the seeded template of a learner that every fold then clones."""
 
+import inspect
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -15,12 +17,14 @@ from sklearn_aipw._crossfit.nesting import (
     Node,
     all_cvs,
     final_step,
+    grids_of,
     is_foreign,
     preprocessing,
     reveal_final_estimator,
     walk,
     with_final_step,
 )
+from sklearn_aipw._crossfit.scoring import score_probabilities
 from sklearn_aipw._crossfit.validation import check_discrete, check_learner, check_role
 from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
@@ -52,10 +56,13 @@ def prepare(
         template = with_final_step(template, _default_learner(name))
 
     nodes = list(walk(template, name))
+    has_two_classes = name == "observation_model" or all(sample.outcomes.is_two_valued)
     for node in nodes:
         reveal_final_estimator(node.estimator)
         _seed(node, rng)
+        _seed_functions(node, rng)
         _share_cores(node, threads)
+        score_probabilities(node, has_two_classes=has_two_classes)
 
     is_classifier = check_role(template, name)
     if is_classifier and name == "outcome_model":
@@ -95,6 +102,32 @@ def _seed(node: Node, rng: np.random.RandomState) -> None:
     if _shuffles_without_seed(node):
         cv = KFold(node.params["cv"], shuffle=True, random_state=_draw_seed(rng))
         node.estimator.set_params(cv=cv)
+
+
+def _seed_functions(node: Node, rng: np.random.RandomState) -> None:
+    """Seed those that it holds or searches over, such as `mutual_info_classif`."""
+    for name, value in node.params.items():
+        if _lacks_seed(value):
+            node.estimator.set_params(**{name: _seeded(value, rng)})
+    for grid in grids_of(node.params):
+        for key, values in grid.items():
+            if isinstance(values, list | tuple) and any(map(_lacks_seed, values)):
+                grid[key] = [_seeded(value, rng) for value in values]
+
+
+def _seeded(value: Any, rng: np.random.RandomState) -> Any:
+    if _lacks_seed(value):
+        return partial(value, random_state=_draw_seed(rng))
+    return value
+
+
+def _lacks_seed(value: Any) -> bool:
+    """Whether it is a function whose `random_state` is left at None."""
+    function = value.func if isinstance(value, partial) else value
+    if not inspect.isfunction(function):
+        return False
+    seed = inspect.signature(value).parameters.get("random_state")
+    return seed is not None and seed.default is None
 
 
 def _shuffles_without_seed(node: Node) -> bool:

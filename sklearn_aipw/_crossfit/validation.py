@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
-from sklearn.utils import get_tags
 
-from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, walk
+from sklearn_aipw._crossfit.nesting import Node, all_cvs, final_step, kind_of, walk
 from sklearn_aipw._data.outcomes import Outcomes
 
 # Whole numbers may be a score out of 100. Fractions are seldom classes, unless they are few.
@@ -36,9 +35,7 @@ def _check_inner_cv(node: Node) -> None:
 
 def check_role(model: Any, name: str) -> bool:
     """Whether the learner is a classifier, provided that it can do its job."""
-    kind = None
-    if hasattr(model, "__sklearn_tags__"):
-        kind = get_tags(model).estimator_type
+    kind = kind_of(model)
     label = type(final_step(model)).__name__
     if name == "observation_model" and kind == "regressor":
         raise TypeError(

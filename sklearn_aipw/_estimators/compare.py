@@ -1,13 +1,12 @@
 """Several pairs of learners side by side."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from sklearn_aipw._data.messages import warn
+from sklearn_aipw._crossfit.listening import listening, pass_on
 from sklearn_aipw._estimators.lookup import diagnostics_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
 from sklearn_aipw._results.tables import Table, estimate_cells
@@ -106,10 +105,9 @@ def compare_learners(
         aipw = clone(template).set_params(
             outcome_model=outcome_model, observation_model=observation_model
         )
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with listening() as heard:
             aipw.fit(X, y, **fit_params)
-        for warning in caught:
-            warn([f"With learners {name!r}: {warning.message}"], warning.category)
+        pass_on(heard, prefix=f"With learners {name!r}: ")
         rows += _rows(name, aipw)
 
     comparison = Comparison()

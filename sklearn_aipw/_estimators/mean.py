@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_aipw._crossfit.crossfit import cross_fit
 from sklearn_aipw._crossfit.cv import make_folds
+from sklearn_aipw._crossfit.listening import sheltered
 from sklearn_aipw._data.messages import warn
 from sklearn_aipw._data.parameters import check_choice, check_min_probability, check_n_repeats
 from sklearn_aipw._data.sample import read_sample
@@ -136,6 +137,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @sheltered
     def fit(
         self,
         X: Any,

@@ -1,5 +1,6 @@
 """How an estimator with an outcome model and an observation model works with scikit-learn."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from sklearn_aipw._reports.losses import relative_loss
 from sklearn_aipw._targets.nuisances import Learners
 from sklearn_aipw.learners import AdaptiveClassifier, AdaptiveRegressor
 
+_INSIDE_LEARNERS = ("outcome_model__", "observation_model__")
+
 
 def _routing_is_on(estimator: "TwoLearnersMixin") -> bool:
     if not get_config()["enable_metadata_routing"]:
@@ -35,6 +38,7 @@ class TwoLearnersMixin(MetaEstimatorMixin):
 
     outcome_model: Any
     observation_model: Any
+    cv: Any
     min_probability: str | float
     n_jobs: int | None
     crossfit_: CrossFit
@@ -86,6 +90,29 @@ class TwoLearnersMixin(MetaEstimatorMixin):
         check_is_fitted(self)
         return -relative_loss(self.crossfit_)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, also those of a learner, as in ``outcome_model__alpha``.
+
+        Parameters
+        ----------
+        **params : dict
+            From name to value.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        nested = [key for key in params if key.startswith(_INSIDE_LEARNERS)]
+        if nested:
+            _check_not_on_default(nested, self.get_params(), params)
+        return super().set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        if isinstance(self.cv, Iterator):  # it cannot be copied, and both must keep its folds
+            self.cv = list(self.cv)
+        return super().__sklearn_clone__()
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -103,6 +130,22 @@ class TwoLearnersMixin(MetaEstimatorMixin):
             observation = prepare(self.observation_model, "observation_model", sample, rng, threads)
         outcome = prepare(self.outcome_model, "outcome_model", sample, rng, threads)
         return Learners(outcome, observation, self.min_probability)
+
+
+def _check_not_on_default(keys: list[str], old: dict[str, Any], new: dict[str, Any]) -> None:
+    """None stands for a default learner, alone or at the end of a pipeline."""
+    for key in keys:
+        parts = key.split("__")
+        owners = ["__".join(parts[:depth]) for depth in range(1, len(parts))]
+        for owner in owners:
+            if owner in new and new[owner] is not None:
+                break  # what lay inside the old one no longer matters
+            if owner in new or (owner in old and old[owner] is None):
+                raise ValueError(
+                    f"{key} cannot be set: {owner} is None, which stands for a default with "
+                    f"nothing to tune. Set {owner} to an estimator that has {parts[-1]!r} first, "
+                    "or in the same call."
+                )
 
 
 def _accepts(model: Any, default: type[BaseEstimator], kind: str) -> bool:

@@ -1,6 +1,7 @@
 """The same numbers on every backend, with progress, warnings and interruptions intact."""
 
 import os
+import threading
 import warnings
 from pathlib import Path
 
@@ -151,3 +152,18 @@ def test_dask_survives_the_death_of_a_worker(cluster, tmp_path, fatal_call):
         aipw = AIPWMeanEstimator.from_pipeline(make_pipeline(step, linear())).fit(S.X, S.y)
     assert (tmp_path / "died").exists()
     assert_array_equal(result(aipw), result(linear().fit(S.X, S.y)))
+
+
+@pytest.mark.parametrize("n_people", [200, 12_000])
+def test_the_job_count_may_come_from_joblibs_configuration(n_people):
+    s = study(n_people, most_rows=1)
+    threads = set()
+
+    def note(X):
+        threads.add(threading.current_thread())
+        return X
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        with_step(note).fit(s.X, s.y)
+    assert threads
+    assert threading.current_thread() not in threads

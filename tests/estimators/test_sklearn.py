@@ -15,12 +15,12 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sklearn_aipw import AdaptiveClassifier, AdaptiveRegressor, AIPWMeanEstimator
+from sklearn_aipw import AdaptiveClassifier, AdaptiveRegressor, AIPWMeanEstimator, compare_learners
 
 S = study()
 
@@ -138,3 +138,26 @@ def test_frozen_models_are_used_as_they_are():
     assert_allclose(aipw.observation_probabilities_, observation.predict_proba(S.X)[:, 1])
     aipw.set_params(outcome_model=FrozenEstimator(classifier)).fit(S.X, 1 + S.binary)
     assert_allclose(aipw.outcome_predictions_, classifier.predict_proba(S.X) @ [1, 2])
+
+
+def test_a_parameter_of_a_default_learner_is_refused_with_the_remedy():
+    with pytest.raises(ValueError, match="Set outcome_model to an estimator that has 'alpha'"):
+        AIPWMeanEstimator().set_params(outcome_model__alpha=1)
+    moved = AIPWMeanEstimator.from_pipeline(make_pipeline(PCA(), AIPWMeanEstimator()))
+    with pytest.raises(ValueError, match="observation_model__model is None"):
+        moved.set_params(observation_model__model__C=1)
+    advised = AIPWMeanEstimator().set_params(outcome_model=Ridge(), outcome_model__alpha=3)
+    assert advised.outcome_model.alpha == 3
+
+
+def test_a_generator_of_folds_serves_every_pair_of_learners():
+    pair = (LinearRegression(), exact_logistic())
+    template = linear(cv=KFold(3).split(S.X))
+    estimates = compare_learners({"a": pair, "b": pair}, S.X, S.y, estimator=template)["estimate"]
+    assert_array_equal(estimates, linear(cv=KFold(3)).fit(S.X, S.y).estimate_)
+
+
+def test_a_spent_generator_is_named():
+    aipw = linear(cv=KFold(3).split(S.X)).fit(S.X, S.y)
+    with pytest.raises(ValueError, match="generator that has been used up"):
+        aipw.fit(S.X, S.y)

@@ -1,6 +1,5 @@
 """In each training fold, learn what to add to the outcome model's held-out predictions."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from sklearn import config_context
 from sklearn_aipw._crossfit.crossfit import Correction, CrossFit
 from sklearn_aipw._crossfit.fitted import Fitted
 from sklearn_aipw._crossfit.folds import Fold
+from sklearn_aipw._crossfit.listening import listening
 from sklearn_aipw._crossfit.nesting import final_step, preprocessed, preprocessing
 from sklearn_aipw._crossfit.parallel import limit_threads, run
 from sklearn_aipw._crossfit.weight_column import scale_of, with_weight
@@ -57,7 +57,7 @@ class _Result:
 
 def seen_by(outcome_model: Fitted, X: Any) -> Any:
     """What a pipeline drops may be anything, even a function of the outcome, and is not used."""
-    with warnings.catch_warnings(action="ignore"), config_context(enable_metadata_routing=False):
+    with listening(), config_context(enable_metadata_routing=False):
         return read_covariates(preprocessed(outcome_model.model, X))
 
 
@@ -108,7 +108,7 @@ def learn_correction(
 def _run_job(shared: _Shared, job: _Job) -> _Result:
     # The learners' own warnings were passed on when they were fitted.
     with (
-        warnings.catch_warnings(action="ignore"),
+        listening(),
         config_context(enable_metadata_routing=False),
         limit_threads(1),
     ):
