@@ -17,7 +17,7 @@ from sklearn_aipw._crossfit.weight_column import scale_of, with_weight
 from sklearn_aipw._data.covariates import read_covariates, take_rows
 from sklearn_aipw._data.ranks import rank_columns
 from sklearn_aipw._stats.contributions import bias_removed, inverse_probability
-from sklearn_aipw._stats.remainder.allowance import share_too_fine, too_faint
+from sklearn_aipw._stats.remainder.allowance import bias_left
 from sklearn_aipw._stats.remainder.components import Component, background, fit_components
 from sklearn_aipw._stats.remainder.grid import Grid, RankedColumn
 from sklearn_aipw._stats.remainder.pairs import Residuals
@@ -50,8 +50,8 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Result:
-    addition: np.ndarray  # by test row
-    too_fine: np.ndarray  # by test row: what it would take to reach finer structure too
+    broad: np.ndarray  # by test row: the default learner's part of the correction
+    fine: np.ndarray  # by test row: the smoother's part
     bias_by_column: Counter[str]
 
 
@@ -90,19 +90,21 @@ def learn_correction(
     ]
     results = run(_run_job, shared, jobs, n_jobs, bar=None)
 
-    values = np.empty_like(nuisances.prediction)
-    too_fine = np.empty_like(values)
+    broad = np.empty_like(nuisances.prediction)
+    fine = np.empty_like(broad)
     by_column: Counter[str] = Counter()
     for fold, result in zip(folds, results, strict=True):
-        values[fold.repeat, fold.test] = result.addition
-        too_fine[fold.repeat, fold.test] = result.too_fine
+        broad[fold.repeat, fold.test] = result.broad
+        fine[fold.repeat, fold.test] = result.fine
         by_column += result.bias_by_column
 
-    design = crossfit.sample.design
-    removed = bias_removed(nuisances.inverse, values)
-    faint = too_faint(removed, nuisances.prediction[0], nuisances.probability[0], design)
-    bias_left = bias_removed(nuisances.inverse, too_fine) + faint
-    return Correction(values, bias_left), by_column
+    left = bias_left(
+        removed=bias_removed(nuisances.inverse, fine),
+        prediction=nuisances.prediction.mean(axis=0),
+        probability=nuisances.probability.mean(axis=0),
+        design=crossfit.sample.design,
+    )
+    return Correction(broad + fine, left), by_column
 
 
 def _run_job(shared: _Shared, job: _Job) -> _Result:
@@ -143,8 +145,7 @@ def _in_fold(shared: _Shared, job: _Job) -> _Result:
         return _Result(broad[test], np.zeros(len(test)), Counter())
 
     fine = smooth(grid, components, shared.y - prediction, observed_train, test, rng)
-    too_fine = share_too_fine(grid, components) * fine
-    return _Result(broad[test] + fine, too_fine, bias_by_column(grid, found))
+    return _Result(broad[test], fine, bias_by_column(grid, found))
 
 
 def _broad_structure(
