@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn_aipw import AIPWMeanEstimator
 
 quiet = pytest.mark.filterwarnings("ignore::sklearn_aipw.AIPWWarning")
+complete = pytest.mark.filterwarnings("ignore:No outcome is missing")
 
 
 def study(n_people=120, most_rows=4, seed=0):

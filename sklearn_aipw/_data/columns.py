@@ -1,15 +1,17 @@
 """Arguments with a value for each row, from lists, arrays, masked arrays, pandas or polars."""
 
-from collections.abc import Hashable, Mapping
-from itertools import combinations
+from collections.abc import Hashable
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe
 
-from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.messages import counted, listed
 from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_missing, number_of
+
+# A longer list of text is a column of the wrong length, and no list of names.
+_MOST_NAMES = 10
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -28,19 +30,38 @@ def as_array(values: Any) -> np.ndarray:
 
 def named_columns(values: Any, name: str, n_rows: int) -> list[tuple[Hashable, np.ndarray]]:
     """Each column of a table with its name or position, or else the one column given."""
+    _check_not_names(values, name, n_rows)
     columns = _split_into_columns(values, name)
     if not columns:
         raise ValueError(f"{name} has no columns.")
     _, first_column = columns[0]
     if len(first_column) != n_rows:
         raise ValueError(
-            f"{name} has {len(first_column):,} rows but X has {n_rows:,}. "
-            "Give one value for every row, observed or not."
+            f"{name} has {counted(len(first_column), 'row')} but X has {n_rows:,}. Give one value "
+            "for every row, observed or not: keep the rows that have no outcome, with NaN in y."
         )
     return columns
 
 
+def _check_not_names(values: Any, name: str, n_rows: int) -> None:
+    """Other libraries take the names of columns where we take the columns."""
+    if isinstance(values, str):
+        raise ValueError(
+            f"{name} needs a value for each row, such as table[{values!r}], not a column's name."
+        )
+    if not isinstance(values, list | tuple) or len(values) in (0, n_rows):
+        return
+    if len(values) <= _MOST_NAMES and all(isinstance(value, str) for value in values):
+        raise ValueError(
+            f"{name} needs a value for each of the {n_rows:,} rows, such as "
+            f"table[{list(values)!r}], not the names of columns."
+        )
+
+
 def _split_into_columns(values: Any, name: str) -> list[tuple[Hashable, np.ndarray]]:
+    if is_pandas_dataframe(values) and values.columns.has_duplicates:
+        repeated = values.columns[values.columns.duplicated()].unique().tolist()
+        raise ValueError(f"{name} has several columns named {listed(repeated)}. Rename them.")
     if is_into_dataframe(values):
         frame = nw.from_native(values, eager_only=True)
         return [(series.name, as_array(series.to_native())) for series in frame.iter_columns()]
@@ -79,10 +100,10 @@ def as_numbers(values: np.ndarray, name: str, advice: str = "") -> np.ndarray:
         wrong[unread] = ~is_missing(values[unread])
     if wrong.any():
         distinct = list(dict.fromkeys(map(str, values[wrong])))
-        raise ValueError(
-            f"{name} has {wrong.sum():,} values that are text, dates or infinite rather than "
-            f"numbers: {listed(distinct)}. {advice}".strip()
-        )
+        what = f"{wrong.sum():,} values that are text, dates or infinite rather than numbers"
+        if wrong.sum() == 1:
+            what = "1 value that is text, a date or infinite rather than a number"
+        raise ValueError(f"{name} has {what}: {listed(distinct)}. {advice}".strip())
     return numbers
 
 
@@ -91,37 +112,3 @@ def _numbers_or_nan(values: np.ndarray) -> np.ndarray:
         return np.full(values.shape, np.nan)
     cells = values.ravel().tolist()
     return np.fromiter(map(number_of, cells), float, len(cells)).reshape(values.shape)
-
-
-def pandas_indexes(**arguments: Any) -> dict[str, Any]:
-    """The index of each pandas argument, and of each series in a list of them."""
-    candidates = dict(arguments)
-    for name, value in arguments.items():
-        if isinstance(value, list) and value and is_pandas_series(value[0]):
-            for position, series in enumerate(value):
-                candidates[f"{name}[{position}]"] = series
-    return {
-        name: value.index
-        for name, value in candidates.items()
-        if is_pandas_series(value) or is_pandas_dataframe(value)
-    }
-
-
-def check_aligned(indexes: Mapping[str, Any]) -> None:
-    """Rows are matched by position, so the same labels in another order must be a mistake."""
-    for first, second in combinations(indexes, 2):
-        if _is_reordering(indexes[first], indexes[second]):
-            raise ValueError(
-                f"The indexes of {first} and {second} hold the same labels in another order, and "
-                f"rows are matched by position. Align them with {second}.loc[{first}.index], or "
-                f"pass {second}.to_numpy() if the positions are already right."
-            )
-
-
-def _is_reordering(index: Any, other: Any) -> bool:
-    """Whether two pandas indexes hold the same labels in another order."""
-    if len(index) != len(other) or index.nlevels != other.nlevels:
-        return False
-    if index.equals(other):
-        return False
-    return bool(index.isin(other).all() and other.isin(index).all())

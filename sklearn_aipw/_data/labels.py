@@ -1,20 +1,43 @@
 """Labels of people, clusters, strata and subgroups, numbered without merging any two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from numbers import Number
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_series, is_pandas_series
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_series, is_polars_series
 
 from sklearn_aipw._data.columns import named_columns, one_column
-from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.messages import listed, located
 from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, factorize, is_missing, object_array
 
 # Far more than anyone reads. Beyond it, `by` is surely an id or a continuous variable.
 MOST_SUBGROUPS = 10_000
+
+# A list of lists may hold rows or columns. No row of labels is longer than this.
+_MOST_CELLS_IN_ROW = 10
+
+PARTLY_KNOWN_SUBGROUPS = (
+    "Filling the gaps with one label leaves the other subgroups only their complete cases, which "
+    "biases their means. To estimate a subgroup's mean, fit the two outcomes member * y and "
+    "member, where member is 1 inside it, 0 outside and NaN if unknown, and divide the first "
+    "estimate by the second. Put y in X as well if it is fully observed."
+)
+
+# What to do about rows with no label, by argument.
+_IF_MISSING = {
+    "by": (
+        f"The variable is only partly observed. {PARTLY_KNOWN_SUBGROUPS} Only where a gap means "
+        "'does not apply' is it a subgroup of its own."
+    ),
+    "strata": "Drop them if they are blank rows. Otherwise look up their strata in the design.",
+}
+_IF_ID_MISSING = (
+    "Drop them if they are blank rows. Otherwise recover their ids, or give each a new id of its "
+    "own if they are unrelated: one id for all would make them count as one."
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +46,7 @@ class Labels:
 
     codes: np.ndarray  # by row: a position in `names`
     names: np.ndarray
+    parts: tuple["Labels", ...] = ()  # the labels of each column, if there were several
 
     def __len__(self) -> int:
         return len(self.names)
@@ -55,30 +79,55 @@ def read_ids(values: Any, name: str, n_rows: int) -> Labels:
         codes, distinct = values.factorize(sort=True)  # without making a Python string for each row
         if codes.min() >= 0:  # missing ids go on to the general path, which refuses them
             return _sorted_labels(codes, distinct.tolist(), name, shorter_first=True)
-    return _read_labels(values, name, n_rows, shorter_first=True)
+    return _read_labels(values, name, n_rows, as_ids=True)
 
 
 def read_subgroups(by: Any, n_rows: int) -> Labels:
     """Subgroups in sorted or category order."""
     if isinstance(by, str):
         raise TypeError(f"by needs a label for each row, such as X[{by!r}], not a column's name.")
-    labels = _read_labels(by, "by", n_rows, shorter_first=False)
+    labels = _read_labels(by, "by", n_rows, as_ids=False)
     if len(labels) > MOST_SUBGROUPS:
         raise ValueError(
             f"by has {len(labels):,} different labels; the limit is {MOST_SUBGROUPS:,} subgroups. "
             "Cut a continuous variable into bands first."
         )
-    return _in_category_order(labels, by)
+    return labels
 
 
-def _read_labels(values: Any, name: str, n_rows: int, *, shorter_first: bool) -> Labels:
+def _read_labels(values: Any, name: str, n_rows: int, *, as_ids: bool) -> Labels:
     """Several columns, in a table or a list, give a label for each combination."""
-    if isinstance(values, list) and values and all(map(is_into_series, values)):
-        columns = [one_column(series, name, n_rows) for series in values]
-    else:
-        columns = [column for _, column in named_columns(values, name, n_rows)]
-    by_column = [_label_column(column, name, shorter_first=shorter_first) for column in columns]
-    return reduce(Labels.crossed_with, by_column)
+    by_column = []
+    for source in _separate_columns(values, name, n_rows):
+        labels = _label_column(one_column(source, name, n_rows), name, shorter_first=as_ids)
+        if not as_ids:  # the order of ids decides the folds, so their dtype must not change it
+            labels = _in_category_order(labels, source)
+        by_column.append(labels)
+    if len(by_column) == 1:
+        return by_column[0]
+    return replace(reduce(Labels.crossed_with, by_column), parts=tuple(by_column))
+
+
+def _separate_columns(values: Any, name: str, n_rows: int) -> list[Any]:
+    """Each column, in its own container where that may declare categories."""
+    if isinstance(values, list | tuple) and values and all(_is_column(v, n_rows) for v in values):
+        return list(values)
+    if getattr(values, "ndim", None) == 1 or is_polars_series(values):
+        return [values]
+    arrays = [column for _, column in named_columns(values, name, n_rows)]
+    if is_into_dataframe(values):
+        frame = nw.from_native(values, eager_only=True)
+        return [series.to_native() for series in frame.iter_columns()]
+    return arrays
+
+
+def _is_column(value: Any, n_rows: int) -> bool:
+    """Whether an item of a list is a whole column, and no row or cell."""
+    if isinstance(value, list):
+        return len(value) == n_rows > _MOST_CELLS_IN_ROW
+    if isinstance(value, np.ndarray):
+        return value.shape == (n_rows,) and n_rows > _MOST_CELLS_IN_ROW
+    return len(getattr(value, "shape", ())) == 1
 
 
 def _label_column(column: np.ndarray, name: str, *, shorter_first: bool) -> Labels:
@@ -93,6 +142,8 @@ def _label_column(column: np.ndarray, name: str, *, shorter_first: bool) -> Labe
     names, run_codes = np.unique(column[run_starts], return_inverse=True)
     if names.dtype == "datetime64[ns]":
         names = names.astype("datetime64[us]")  # nanoseconds would reach Python as integers
+    if names.dtype == "timedelta64[ns]":
+        names = names.astype("timedelta64[us]")
     labels = Labels(run_codes.repeat(run_lengths), names)
     _check_none_missing(labels, name)
     if names.dtype.kind == "f":
@@ -121,7 +172,8 @@ def _check_text(names: list[str], name: str) -> None:
     """A blank or padded cell of a spreadsheet would pass for someone else."""
     stripped = set(map(str.strip, names))
     if "" in stripped:
-        raise ValueError(f"{name} has missing labels: some are blank. Give every row a label.")
+        remedy = _IF_MISSING.get(name, _IF_ID_MISSING)
+        raise ValueError(f"{name} has missing labels: some are blank. {remedy}")
     if len(stripped) < len(names):
         padded = [label for label in names if label != label.strip()]
         raise ValueError(
@@ -135,10 +187,8 @@ def _check_none_missing(labels: Labels, name: str) -> None:
     missing = is_missing(labels.names)
     if missing.any():
         rows = np.flatnonzero(missing[labels.codes])
-        raise ValueError(
-            f"{name} has missing labels in {len(rows):,} rows (positions {listed(rows)}). "
-            "Give every row a label, a new one if need be: no row is dropped."
-        )
+        remedy = _IF_MISSING.get(name, _IF_ID_MISSING)
+        raise ValueError(f"{name} has missing labels in {located(rows)}. {remedy}")
 
 
 def _check_one_kind(names: list, name: str) -> None:
@@ -168,13 +218,23 @@ def _check_exact(floats: np.ndarray, name: str) -> None:
         )
 
 
-def _in_category_order(labels: Labels, by: Any) -> Labels:
-    """The labels in the order that an ordered categorical declares, if `by` is one."""
-    if not is_into_series(by):
+def _in_category_order(labels: Labels, column: Any) -> Labels:
+    """The labels in the order of the column's categories, if its dtype lists them."""
+    category_codes = _category_codes(column)
+    if category_codes is None:
         return labels
-    dtype = nw.from_native(by, series_only=True).dtype
-    if not isinstance(dtype, nw.Enum):
-        return labels
-    rank = {category: position for position, category in enumerate(dtype.categories)}
-    order = np.argsort([rank[name] for name in labels.names.tolist()])
-    return labels.reordered(order)
+    rank = np.empty(len(labels), dtype=np.intp)
+    rank[labels.codes] = category_codes
+    return labels.reordered(np.argsort(rank))
+
+
+def _category_codes(column: Any) -> np.ndarray | None:
+    """By row, for a pandas categorical or a polars Enum. A polars Categorical declares no order."""
+    if is_polars_series(column):
+        if isinstance(nw.from_native(column, series_only=True).dtype, nw.Enum):
+            return column.to_physical().to_numpy()
+        return None
+    categorical = getattr(column, "array", column)  # of a series or an index
+    if hasattr(categorical, "categories"):
+        return np.asarray(categorical.codes)
+    return None

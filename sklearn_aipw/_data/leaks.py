@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_aipw._data.covariates import column_names, take_rows
+from sklearn_aipw._data.messages import located
 from sklearn_aipw._data.outcomes import Outcomes
 from sklearn_aipw._data.reader import TableReader
 
@@ -37,6 +38,7 @@ def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
     for pattern, observed in enumerate(outcomes.observed):
         column = _find_missing_alike(X, observed, person)
         if column is not None:
+            _check_not_all_blank(X, observed, outcomes.describe_pattern(pattern))
             outcome = outcomes.with_pattern(pattern)[0]
             raise ValueError(
                 f"X column {column_names(X)[column]!r} is missing in exactly the rows where "
@@ -55,6 +57,19 @@ def check_no_leak(X: Any, outcomes: Outcomes, person: np.ndarray) -> None:
                 "that is observed, and holds one constant elsewhere: it is the outcome with its "
                 "gaps filled in. Remove the column from X."
             )
+
+
+def _check_not_all_blank(X: Any, observed: np.ndarray, outcome: str) -> None:
+    """Where every column is missing along with the outcome, removing columns mends nothing."""
+    rows = np.flatnonzero(~observed)
+    if sparse.issparse(X) or X.shape[1] == 1:
+        return
+    if TableReader(take_rows(X, rows)).missing().all():
+        raise ValueError(
+            f"Every column of X is missing in exactly the rows where {outcome} is: "
+            f"{located(rows)}. If they are blank rows, drop them. If they are people, X needs "
+            "covariates that are known whether or not the outcome is."
+        )
 
 
 def _find_missing_alike(X: Any, observed: np.ndarray, person: np.ndarray) -> int | None:

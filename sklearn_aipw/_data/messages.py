@@ -21,6 +21,23 @@ def listed(values: Sequence | np.ndarray, most: int = 5) -> str:
     return f"{shown} and {len(values) - most:,} more"
 
 
+def counted(count: int | np.integer, noun: str) -> str:
+    """A count with its noun, in the singular or the plural.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
+
+
+def located(rows: np.ndarray) -> str:
+    """Rows by their number and positions, which reveal nobody's id."""
+    noun = "position" if len(rows) == 1 else "positions"
+    return f"{counted(len(rows), 'row')} ({noun} {listed(rows)})"
+
+
 def _as_typed(value: object) -> str:
     if isinstance(value, np.generic):
         value = value.item()  # 7, not np.int64(7)

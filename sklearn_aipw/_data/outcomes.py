@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from sklearn_aipw._data.columns import as_numbers, named_columns
+from sklearn_aipw._data.messages import counted
 
 _ADVICE = (
-    "Use NaN for an outcome that was not observed, and 0 and 1 for no and yes. A value below a "
-    "detection limit is not missing at random: give it a number."
+    "Use NaN for an outcome that was not observed, and 0 and 1 for no and yes, as from "
+    "y.map({'no': 0, 'yes': 1}); a comparison such as y == 'yes' would turn the gaps into no. A "
+    "value below a detection limit is not missing at random: give it a number."
 )
 
 
@@ -131,7 +133,8 @@ def _read_probability(probability: Any, outcomes: list[Hashable], n_rows: int) -
     wrong = ~((values > 0) & (values <= 1))
     if wrong.any():
         raise ValueError(
-            f"{name} must lie in (0, 1] on every row, observed or not, but {wrong.sum():,} values "
-            f"do not, such as {values[wrong][0]}."
+            f"{name} must lie in (0, 1] on every row, observed or not, but fails to in "
+            f"{counted(wrong.any(axis=0).sum(), 'row')}, with values such as {values[wrong][0]}. "
+            "Give the chance that the row had of being observed, whether or not it was."
         )
     return values

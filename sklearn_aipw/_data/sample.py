@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.alignment import check_aligned, pandas_indexes
 from sklearn_aipw._data.covariates import column_names, read_covariates
 from sklearn_aipw._data.labels import Labels, read_ids
 from sklearn_aipw._data.leaks import check_no_leak
+from sklearn_aipw._data.messages import counted
 from sklearn_aipw._data.outcomes import Outcomes, read_outcomes
 from sklearn_aipw._data.sampling import read_units, read_weight, share_within_people
 from sklearn_aipw._stats.design import Design
@@ -32,6 +33,7 @@ class Sample:
     average: str  # what counts once: "row" or "person"
     weighted: bool  # whether `sample_weight` was given
     indexes: dict[str, Any]  # of the pandas arguments
+    ids: dict[str, Labels]  # `groups`, `clusters` and `strata`, where given
 
     @property
     def n_rows(self) -> int:
@@ -77,15 +79,17 @@ def read_sample(
     check_aligned(indexes)
     outcomes = read_outcomes(y, observation_probability, n_rows)
 
+    given = {"groups": groups, "clusters": clusters, "strata": strata}
+    ids = {name: read_ids(each, name, n_rows) for name, each in given.items() if each is not None}
     if groups is None:
         rows = np.arange(n_rows)
         people = Labels(codes=rows, names=rows)
         person_noun = "row"
         average = "row"
     else:
-        people = read_ids(groups, "groups", n_rows)
+        people = ids["groups"]
         person_noun = "person"
-    units, stratum = read_units(people, clusters, strata)
+    units, stratum = read_units(people, ids.get("clusters"), ids.get("strata"))
 
     weight = read_weight(sample_weight, n_rows)
     if average == "person":
@@ -103,6 +107,7 @@ def read_sample(
         average=average,
         weighted=sample_weight is not None,
         indexes=indexes,
+        ids=ids,
     )
     _check_observed(sample)
     check_no_leak(X, outcomes, people.codes)
@@ -117,9 +122,11 @@ def _check_observed(sample: Sample) -> None:
         if len(units) and np.any(units != units[0]):
             continue
         nouns = plural(sample.unit_noun)
-        rows = "rows of positive weight" if sample.weighted else "rows"
+        rows = counted(len(units), "row")
+        if sample.weighted:
+            rows += " of positive weight"
         raise ValueError(
-            f"{sample.outcomes.describe_pattern(pattern)} is observed in {len(units):,} {rows} "
+            f"{sample.outcomes.describe_pattern(pattern)} is observed in {rows} "
             f"(n_samples={sample.n_rows}), from {min(len(units), 1)} of {len(sample.units):,} "
             f"{nouns}. A mean with a standard error needs observed outcomes from at least 2 "
             f"{nouns}."

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_aipw._data.columns import as_numbers, one_column
-from sklearn_aipw._data.labels import Labels, read_ids
-from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.labels import Labels
+from sklearn_aipw._data.messages import listed, located
 
 
 def read_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -17,8 +17,9 @@ def read_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
     wrong = ~(weight >= 0)
     if wrong.any():
         raise ValueError(
-            f"sample_weight is negative or NaN in {wrong.sum():,} rows (positions "
-            f"{listed(np.flatnonzero(wrong))}). Use 0 for a row that should not count."
+            f"sample_weight is negative or NaN in {located(np.flatnonzero(wrong))}. A row with no "
+            "outcome still needs its weight from the sampling design, before any adjustment for "
+            "non-response. Only a row outside the population, such as a blank one, takes 0."
         )
     if not weight.any():
         raise ValueError(
@@ -33,27 +34,31 @@ def share_within_people(weight: np.ndarray, person: np.ndarray) -> np.ndarray:
     return weight / np.maximum(n_rows, 1)[person]
 
 
-def read_units(people: Labels, clusters: Any, strata: Any) -> tuple[Labels, np.ndarray | None]:
-    """The independent units, and the stratum of each."""
-    n_rows = len(people.codes)
+def read_units(
+    people: Labels, clusters: Labels | None, layers: Labels | None
+) -> tuple[Labels, np.ndarray | None]:
+    """The independent units, and the stratum of each. `layers` are the rows' strata."""
     units = people
     if clusters is not None:
-        units = read_ids(clusters, "clusters", n_rows)
+        units = clusters
         _check_nested(people, units, "clusters")
-    if strata is None:
+    if layers is None:
         return units, None
 
-    layers = read_ids(strata, "strata", n_rows)
     _check_nested(people, layers, "strata")
     if clusters is not None:
         units = layers.crossed_with(units)  # clusters are often numbered within their stratum
     stratum = _label_of_each(units, layers)
     lonely = layers.names[np.bincount(stratum) < 2]
     if len(lonely):
-        noun = "person" if clusters is None else "cluster"
+        noun = "person"
+        remedy = "Merge each such stratum with a similar one."
+        if clusters is not None:
+            noun = "cluster"
+            remedy += " If clusters are numbered within strata, first give each its own label."
         raise ValueError(
             f"strata has a single {noun} in stratum {listed(lonely)}, which leaves its variance "
-            "unknown. Merge each such stratum with a similar one."
+            f"unknown. {remedy}"
         )
     return units, stratum
 

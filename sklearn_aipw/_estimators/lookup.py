@@ -1,6 +1,7 @@
 """Find one outcome's part of a fitted estimator, by the outcome's label."""
 
 from collections.abc import Hashable
+from copy import deepcopy
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,7 +29,4 @@ def nuisances_of(estimator: AIPWMeanEstimator, outcome: Hashable) -> Nuisances:
 
 def diagnostics_of(estimator: AIPWMeanEstimator, outcome: Hashable) -> Diagnostics:
     position = find_outcome(estimator, outcome)
-    diagnostics = estimator.diagnostics_
-    if isinstance(diagnostics, Diagnostics):
-        return diagnostics
-    return list(diagnostics.values())[position]
+    return deepcopy(estimator._diagnostics[position])

@@ -1,6 +1,7 @@
 """The estimator: inputs, folds, learners, held-out predictions, contributions, means, reports."""
 
 from collections.abc import Hashable, Mapping
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -344,9 +345,10 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
     def diagnostics_(self) -> Diagnostics | dict[Hashable, Diagnostics]:
         """The `Diagnostics`, or a dict of them for several outcomes. Computed when first read."""
         check_is_fitted(self)
-        if len(self._diagnostics) == 1:
-            return self._diagnostics[0]
-        return dict(zip(self.crossfit_.sample.outcomes.names, self._diagnostics, strict=True))
+        copies = deepcopy(self._diagnostics)  # the summary and the plots read the originals
+        if len(copies) == 1:
+            return copies[0]
+        return dict(zip(self.crossfit_.sample.outcomes.names, copies, strict=True))
 
     def summary(self) -> Summary:
         """Return the result, its diagnostics and any warnings on one screen.

@@ -16,7 +16,7 @@ def fitted_attributes(overall: Overall) -> dict[str, Any]:
     each = Nuisances.of_each(overall.crossfit)
     by_outcome: dict[str, Any] = {
         "estimate_": influence.estimate.copy(),
-        "standard_error_": influence.standard_error,
+        "standard_error_": influence.standard_error.copy(),
         "degrees_of_freedom_": influence.estimates.degrees_of_freedom.copy(),
         "contributions_": _over_repeats([n.contributions() for n in each]),
         "outcome_predictions_": _over_repeats([n.prediction for n in each]),

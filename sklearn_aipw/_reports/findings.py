@@ -26,5 +26,5 @@ class Findings:
         return cls(
             unsupported,
             remainders,
-            [*learner_warnings, *fit_warnings(overall, unsupported, remainders)],
+            [*learner_warnings, *fit_warnings(overall, X, unsupported, remainders)],
         )

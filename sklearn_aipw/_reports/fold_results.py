@@ -29,7 +29,8 @@ def fold_results(crossfit: CrossFit) -> dict[str, np.ndarray]:
         for name in by_outcome[0]:
             columns[name] = np.column_stack([each[name] for each in by_outcome])
 
-    columns["test_indices"] = np.fromiter((fold.test for fold in folds), object, len(folds))
+    tests = (fold.test.copy() for fold in folds)  # the caller may edit them
+    columns["test_indices"] = np.fromiter(tests, object, len(folds))
     return columns
 
 

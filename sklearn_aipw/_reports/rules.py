@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_aipw._data.covariates import Covariate, sampled_covariates
+from sklearn_aipw._data.labels import Labels
 from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.values import number_of
 
 # A description needs no more of a table than this.
 _MOST_ROWS = 20_000
@@ -17,6 +19,7 @@ _LEAST_GAIN = 0.05  # in agreement, for a condition to be worth reading
 _LEAST_AGREEMENT = 0.5  # below which a rule would mislead
 _SHARE_OF_LEVEL = 0.25  # a level is named if more than this share of its rows is marked
 _TRIMS = (50, 10)  # a range may leave out one marked value in so many at each end
+_FEWEST_PEOPLE_PER_LEVEL = 2  # on average; with fewer, the levels are names or ids
 
 
 class _Condition(NamedTuple):
@@ -24,7 +27,7 @@ class _Condition(NamedTuple):
     holds: np.ndarray  # by row
 
 
-def describe_rows(X: Any, marked: np.ndarray) -> str | None:
+def describe_rows(X: Any, marked: np.ndarray, people: Labels) -> str | None:
     """The conditions that best pick out the marked rows, chosen in turn, or None if none do."""
     if not marked.any():
         return None
@@ -32,7 +35,8 @@ def describe_rows(X: Any, marked: np.ndarray) -> str | None:
     marked = marked[rows]
     conditions: list[_Condition] = []
     for column in sampled_covariates(X, rows, _MOST_COLUMNS):
-        conditions.extend(_conditions(column, marked))
+        if not _identifies(column, people, rows):
+            conditions.extend(_conditions(column, marked))
     if not conditions:
         return None
 
@@ -49,6 +53,21 @@ def describe_rows(X: Any, marked: np.ndarray) -> str | None:
     if agreement < _LEAST_AGREEMENT:
         return None
     return " and ".join(chosen)
+
+
+def _identifies(column: Covariate, people: Labels, rows: np.ndarray) -> bool:
+    """Whether a column holds ids. A rule is quoted in the summary, which must name nobody."""
+    present = ~column.missing
+    values = column.values[present]
+    rows = rows[present]
+    if column.levels is not None:
+        n_pairs = len(np.unique(values * len(people) + people.codes[rows]))
+        return n_pairs < _FEWEST_PEOPLE_PER_LEVEL * len(column.levels)
+    if values.dtype.kind != "f" or not len(values):
+        return False
+    ids = people.names[people.codes[rows]]
+    pairs = zip(map(number_of, ids), values, strict=True)
+    return all(id_number == value for id_number, value in pairs)
 
 
 def _agreement(picked: np.ndarray, marked: np.ndarray) -> float:

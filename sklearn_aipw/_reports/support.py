@@ -17,16 +17,14 @@ class Unsupported:
 
 
 class _Criterion(NamedTuple):
-    cut: (
-        float  # the rows in question have a probability below this, and so has their observed share
-    )
+    cut: float  # the rows' probabilities are below this, and so is their observed share
     least_population: float  # they are at least this share of the population
     least_expected: float  # and at the usual rate, would have had this many outcomes
 
 
 def find_unsupported(crossfit: CrossFit, pattern: int, X: Any) -> Unsupported:
     rows = _unsupported_rows(crossfit, pattern)
-    return Unsupported(rows, describe_rows(X, rows))
+    return Unsupported(rows, describe_rows(X, rows, crossfit.sample.people))
 
 
 def _unsupported_rows(crossfit: CrossFit, pattern: int) -> np.ndarray:

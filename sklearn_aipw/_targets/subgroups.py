@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_aipw._crossfit.crossfit import CrossFit
-from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.alignment import check_aligned_with
 from sklearn_aipw._data.labels import read_subgroups
 from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._targets.nuisances import observation_models
@@ -39,7 +39,7 @@ def divide(crossfit: CrossFit, by: Any = None) -> Subgroups:
     sample = crossfit.sample
     if by is None:
         return _count(crossfit, Cells(sample.design), labels=None, name="")
-    check_aligned(sample.indexes | pandas_indexes(by=by))
+    check_aligned_with(sample.indexes, by=by)
     labels = read_subgroups(by, sample.n_rows)
     cells = Cells(sample.design, labels.codes)
     return _count(crossfit, cells, labels.names.tolist(), _describe(by))

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_aipw._data.columns import check_aligned, pandas_indexes
+from sklearn_aipw._data.alignment import check_aligned_with
 from sklearn_aipw._data.covariates import Covariate, read_covariates, sampled_covariates
 from sklearn_aipw._estimators.lookup import nuisances_of
 from sklearn_aipw._estimators.mean import AIPWMeanEstimator
@@ -92,7 +92,7 @@ class BalanceDisplay:
                 f"X needs the {sample.n_rows:,} rows that were fitted, and at most "
                 f"{_MOST_COLUMNS:,} columns; its shape is {X.shape}."
             )
-        check_aligned(sample.indexes | pandas_indexes(covariates=X))
+        check_aligned_with(sample.indexes, covariates=X)
 
         everyone = np.ones(sample.n_rows)
         weightings = np.array([everyone, nuisances.observed, nuisances.inverse.mean(axis=0)])

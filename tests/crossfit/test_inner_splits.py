@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from helpers import exact_logistic, linear, pairs, quiet, result, study
+from helpers import complete, exact_logistic, linear, pairs, quiet, result, study
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -295,6 +295,7 @@ def fingerprinted():
     "model",
     [LassoCV(alphas=[1e-3, 1e3], tol=0.05), RidgeCV([1e-3, 1e3]), RidgeCV([1e-3, 1e3], cv=3)],
 )
+@complete
 def test_penalties_are_tuned_by_person(model):
     X, y, person = fingerprinted()
     by_row, by_person = (linear(outcome_model=model).fit(X, y, groups=g) for g in (None, person))
@@ -304,6 +305,7 @@ def test_penalties_are_tuned_by_person(model):
 
 @pytest.mark.parametrize("n_columns", [3, 400])
 @pytest.mark.parametrize("fit_intercept", [True, False])
+@complete
 def test_quick_ridge_loss_matches_refitting(n_columns, fit_intercept, monkeypatch):
     recorded = []
 
@@ -385,6 +387,7 @@ def test_early_stopping_trains_on_a_rare_class():
         assert [len(fitted.classes_) for fitted in aipw.outcome_models_] == [3, 3]
 
 
+@complete
 def test_early_stopping_holds_out_people():
     X, y, person = fingerprinted()
     model = HistGradientBoostingRegressor(early_stopping=True, max_iter=40, validation_fraction=0.3)
@@ -398,6 +401,7 @@ def test_early_stopping_holds_out_people():
 
 
 @pytest.mark.parametrize("output", ["default", "pandas"])
+@complete
 def test_target_encoding_cannot_read_a_persons_own_outcomes(output):
     _, y, person = fingerprinted()
     X = pd.DataFrame({"id": [f"p{i}" for i in person]})

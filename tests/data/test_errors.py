@@ -44,7 +44,7 @@ def with_first(values, *first):
         ({"y": pd.Series(S.sex, dtype="category")}, f"{N} values that are text"),
         ({"y": S.person.astype("M8[ns]")}, "dates .*1970"),
         ({"y": pd.to_datetime(pd.Series(S.person), utc=True)}, "dates .*1970"),
-        ({"y": with_first(S.y, np.inf)}, "1 values .*'inf'"),
+        ({"y": with_first(S.y, np.inf)}, "1 value .*'inf'"),
         ({"y": S.y[1:]}, f"y has {N - 1} rows but X has {N}"),
         ({"y": np.full(N, np.nan)}, "observed in 0 rows"),
         ({"y": np.where(S.person == 3, 1, np.nan)}, "from 1 of 120 people"),

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from sklearn_aipw import AIPWMeanEstimator
+from sklearn_aipw import AIPWMeanEstimator, AIPWWarning
 
 S = study()
 MISSING = np.isnan(S.y)
@@ -118,7 +118,8 @@ def test_scale():
 
 
 def test_nothing_missing_gives_the_sample_mean():
-    aipw = AIPWMeanEstimator(random_state=0).fit(S.X, S.full)
+    with pytest.warns(AIPWWarning, match="No outcome is missing"):
+        aipw = AIPWMeanEstimator(random_state=0).fit(S.X, S.full)
     n = len(S.full)
     assert_allclose(result(aipw), [S.full.mean(), S.full.std(ddof=1) / np.sqrt(n), n - 1])
     assert_array_equal(aipw.observation_probabilities_, 1)

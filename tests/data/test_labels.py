@@ -52,3 +52,53 @@ def test_the_limit_on_subgroups():
     assert len(read_subgroups(np.arange(MOST_SUBGROUPS), MOST_SUBGROUPS)) == MOST_SUBGROUPS
     with pytest.raises(ValueError, match="the limit is 10,000 subgroups"):
         read_subgroups(np.arange(MOST_SUBGROUPS + 1), MOST_SUBGROUPS + 1)
+
+
+WEEKS = ["week 2", "week 12", "week 24"]
+VISITS = ["week 24", "week 2", "week 12", "week 2"]
+UNORDERED = pd.Categorical(VISITS, categories=WEEKS)
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        UNORDERED,
+        pd.Series(UNORDERED),
+        pd.CategoricalIndex(UNORDERED),
+        pd.DataFrame({"week": UNORDERED}),
+        pl.Series(VISITS, dtype=pl.Enum(WEEKS)),
+        pl.DataFrame({"week": VISITS}, schema={"week": pl.Enum(WEEKS)}),
+    ],
+)
+def test_any_declared_order_is_kept(by):
+    labels = read_subgroups(by, 4)
+    assert labels.names.tolist() == WEEKS
+    assert labels.names[labels.codes].tolist() == VISITS
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        pd.DataFrame({"arm": 1, "week": UNORDERED}),
+        [pd.Series([1] * 4), UNORDERED],
+        (pl.Series([1] * 4), pl.Series(VISITS, dtype=pl.Enum(WEEKS))),
+    ],
+)
+def test_each_of_several_columns_keeps_its_order(by):
+    assert read_subgroups(by, 4).names.tolist() == [(1, week) for week in WEEKS]
+
+
+def test_a_list_of_arrays_is_a_list_of_columns():
+    rows = np.arange(12)
+    assert read_subgroups([rows % 2, rows < 0], 12).names.tolist() == [(0, False), (1, False)]
+
+
+@pytest.mark.parametrize("read", [read_subgroups, lambda ids, n: read_ids(ids, "groups", n)])
+def test_names_in_place_of_columns(read):
+    with pytest.raises(ValueError, match=r"table\[\['smoke', 'age'\]\], not the names"):
+        read(["smoke", "age"], 50)
+
+
+def test_columns_of_one_name():
+    with pytest.raises(ValueError, match="by has several columns named 'a'"):
+        read_subgroups(pd.DataFrame([[1, 2]], columns=["a", "a"]), 1)

@@ -110,7 +110,7 @@ def test_a_subgroup_variable_left_out_of_x():
 
 def test_one_person_carries_the_result():
     y = np.where(S.person == 17, 500, S.y)
-    assert "One person (17) carries" in messages(linear().fit, S.X, y, groups=S.person)
+    assert "One person carries" in messages(linear().fit, S.X, y, groups=S.person)
 
 
 def test_a_few_weights_carry_the_result():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import linear, numbers, pairs, quiet, result, study
+from helpers import complete, linear, numbers, pairs, quiet, result, study
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -136,6 +136,7 @@ def test_clusters_take_over_folds_and_variance_but_not_the_average():
     )
 
 
+@complete
 def test_rows_of_zero_weight_add_nothing():
     kept = VISIT > 0
     weighted = linear().fit(S.X, S.full, groups=S.person, sample_weight=kept)
@@ -209,6 +210,7 @@ def test_t_interval(aipw):
     assert_allclose(aipw.confidence_interval(0.9, method="t"), expected)
 
 
+@complete
 def test_auto_interval_leans_towards_the_skew():
     aipw = linear().fit(S.X, np.exp(S.full / 2))
     low, high = aipw.confidence_interval()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import exact_logistic, linear, numbers, result, study
+from helpers import complete, exact_logistic, linear, numbers, quiet, result, study
 from numpy.testing import assert_allclose
 
 S = study()
@@ -25,6 +25,7 @@ def plain_mean(column):
     return result(linear().fit(S.X, column, **DESIGN))
 
 
+@complete
 def test_each_shift_has_its_own_standard_error(aipw):
     expected = [plain_mean(aipw.contributions_ + d * MISSING) for d in (-3, 5)]
     assert_allclose(numbers(aipw.sensitivity([-3, 5])).T, expected)
@@ -45,6 +46,7 @@ def test_log_odds_shifts_follow_the_coding_and_end_at_the_bounds(binary):
     assert_allclose(plain[[0, 2]], binary.worst_case_bounds((0, 1)).estimate)
 
 
+@quiet
 def test_worst_case_bounds(aipw):
     bounds = aipw.worst_case_bounds((-5, 15))
     assert bounds.labels == ["low", "high"]
@@ -78,6 +80,7 @@ def test_tipping_points_of_subgroups_outcomes_and_contrasts():
     assert_allclose(*aipw.sensitivity([shift], by=by).estimate[:2])
 
 
+@complete
 def test_a_value_out_of_reach_has_no_tipping_point(binary):
     assert np.isnan(binary.tipping_point(0.99, scale="log-odds")).all()
     assert np.isnan(linear().fit(S.X, S.full).tipping_point(0)).all()
