@@ -87,7 +87,21 @@ def shifted(rng, scale, shift):
     ).confidence_interval(), truth
 
 
+def rare(rng, n_first, rates, is_count=False):
+    """The difference between the first of 1,000 rows and the rest, in a rare event or count."""
+    first, x = np.arange(1000) < n_first, rng.normal(size=1000)
+    rate = np.where(first, *rates) * 2 * special.expit(x)  # the last factor averages 1
+    y = rng.poisson(rate * rng.exponential(size=1000)) if is_count else rng.random(1000) < rate
+    aipw = fit(rng, np.c_[x, first], y, special.expit(0.8 + 0.5 * x))
+    difference = aipw.means(first).contrast({True: 1, False: -1})
+    return difference.confidence_interval(), rates[0] - rates[1]
+
+
 STUDIES = {
+    "4% of 50 rows against 4% of 950": lambda rng: rare(rng, 50, (0.04, 0.04)),
+    "10% of 50 rows against 3% of 950": lambda rng: rare(rng, 50, (0.1, 0.03)),
+    "4% of 500 rows against 2% of 500": lambda rng: rare(rng, 500, (0.04, 0.02)),
+    "counts of 0.08, 50 rows against 950": lambda rng: rare(rng, 50, (0.08, 0.08), is_count=True),
     "contrast of 30 and 270 people": contrast,
     "six simultaneous intervals": simultaneous,
     "stratified cluster sample": survey,

@@ -14,6 +14,7 @@ from sklearn_aipw._crossfit.crossfit import cross_fit
 from sklearn_aipw._crossfit.cv import make_folds
 from sklearn_aipw._crossfit.listening import sheltered
 from sklearn_aipw._data.messages import warn
+from sklearn_aipw._data.outcome_range import read_outcome_range
 from sklearn_aipw._data.parameters import check_choice, check_min_probability, check_n_repeats
 from sklearn_aipw._data.sample import read_sample
 from sklearn_aipw._estimators.two_learners import TwoLearnersMixin
@@ -26,7 +27,7 @@ from sklearn_aipw._reports.subgroup_checks import subgroup_warnings
 from sklearn_aipw._reports.summary import Summary, summarise
 from sklearn_aipw._results.means import Interval, Means
 from sklearn_aipw._results.tipping import TippingPoint, tipping_point
-from sklearn_aipw._targets.bounds import WorstCaseBounds, read_range
+from sklearn_aipw._targets.bounds import WorstCaseBounds, check_finite
 from sklearn_aipw._targets.mean import Mean
 from sklearn_aipw._targets.nuisances import check_finite_weights
 from sklearn_aipw._targets.remainder.treatment import treat_remainder
@@ -68,6 +69,11 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         ``"correct"`` removes it and widens the interval for what is left. ``"check"`` changes no
         number, and warns if it matters. ``"auto"`` corrects under the default outcome model, and
         checks under your own. See :doc:`/remainder`.
+    outcome_range : (float, float) or array-like of shape (n_outcomes, 2), default=None
+        The lowest and highest possible outcome; an end may be infinite. Values outside are refused.
+        Estimates and intervals stay inside: where plain AIPW would not, the targeted (TMLE)
+        estimate is reported. None means the two values of a two-valued outcome, 0 and up for a
+        count, and otherwise no limit. See :doc:`/method`.
     n_jobs : int, default=None
         Fits to run at once through joblib. -1 means all cores.
     random_state : int, RandomState instance or None, default=None
@@ -79,12 +85,14 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
     ----------
     estimate_, standard_error_, degrees_of_freedom_ : float or ndarray
         Arrays when `y` has several columns.
+    targeted_ : bool or ndarray
+        Whether `estimate_` is the targeted estimate, because plain AIPW was out of range.
     contributions_, outcome_predictions_, observation_probabilities_ : ndarray
         Held-out values shaped like `y`, in its row order, averaged over repeats. The
         probabilities are before the floor.
     corrections_ : ndarray
-        What the contributions add to `outcome_predictions_` against the product bias. Shaped like
-        `y`, and zero where no correction was made.
+        What the contributions add to `outcome_predictions_` against the product bias, or in
+        targeting. Shaped like `y`, and zero where neither was done.
     outcome_models_, observation_models_ : list
         The fitted learners in the order of `fold_results_`; a list for each outcome if there are
         several. Classifiers see classes numbered from 0. A fold with one class gets a
@@ -123,6 +131,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         average: str = "person",
         min_probability: str | float = "auto",
         remainder: str = "auto",
+        outcome_range: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -134,6 +143,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         self.average = average
         self.min_probability = min_probability
         self.remainder = remainder
+        self.outcome_range = outcome_range
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -193,6 +203,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
             strata=strata,
             observation_probability=observation_probability,
         )
+        outcome_range = read_outcome_range(self.outcome_range, sample.outcomes)
         folds = make_folds(self.cv, self.n_repeats, sample, rng)
         learners = self._prepare_learners(sample, rng)
         tasks = Mean().tasks(sample, learners)
@@ -202,15 +213,16 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
             crossfit, sample.covariates, learners, self.remainder, self.n_jobs
         )
 
-        overall = Overall.of(crossfit)
+        overall = Overall.of(crossfit, outcome_range)
         findings = Findings.of(overall, sample.covariates, remainders, learners.limits)
         warn(findings.warnings)
 
         for name, value in fitted_attributes(overall).items():
             setattr(self, name, value)
+        self.targeted_ = one_or_all(overall.targeted)
         self._overall = overall
         self._findings = findings
-        self.crossfit_ = crossfit
+        self.crossfit_ = overall.crossfit
         return self
 
     def confidence_interval(
@@ -223,7 +235,8 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         confidence_level : float, default=0.95
             Between 0 and 1.
         method : {"auto", "t"}, default="auto"
-            ``"t"`` is symmetric. ``"auto"`` allows for skew, and stays in range for a proportion.
+            ``"t"`` is symmetric. ``"auto"`` allows for skew, and stays in the outcome's range.
+            A declared `outcome_range` cuts off both.
 
         Returns
         -------
@@ -239,8 +252,8 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         Parameters
         ----------
         by : array-like of shape (n_samples,) or (n_samples, n_variables), default=None
-            Each row's subgroup, of at most 10,000. A person may fall in several. The variable
-            should be among the covariates.
+            Each row's subgroup, of at most 10,000. A person may fall in several, and under
+            ``average="person"`` counts once in each. The variable should be among the covariates.
 
         Returns
         -------
@@ -258,7 +271,8 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         Parameters
         ----------
         shifts : array-like of float
-            How much higher the unobserved outcomes are. 0 is missing at random.
+            How much higher the unobserved outcomes are. 0 is missing at random. A mean stops at the
+            worst-case bound that the outcome's range sets.
         scale : {"outcome", "log-odds"}, default="outcome"
             The units of the shifts. Log-odds are for a two-valued outcome.
         by : array-like, default=None
@@ -308,15 +322,15 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         shifts = tipping_point(self.crossfit_, subgroups, value, scale, contrast, confidence_level)
         return TippingPoint(*map(one_or_all, shifts))
 
-    def worst_case_bounds(self, outcome_range: Any, *, by: Any = None) -> Means:
+    def worst_case_bounds(self, outcome_range: Any = None, *, by: Any = None) -> Means:
         """Return the mean with every unobserved outcome at each end of its range.
 
         These bounds use no learner, and assume nothing about why outcomes are missing.
 
         Parameters
         ----------
-        outcome_range : (float, float) or array-like of shape (n_outcomes, 2)
-            The lowest and highest possible outcome.
+        outcome_range : (float, float) or array-like of shape (n_outcomes, 2), default=None
+            The lowest and highest possible outcome, both finite. None means the fit's own range.
         by : array-like, default=None
             Subgroups, as in `means`.
 
@@ -326,8 +340,12 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
             Labelled as by `sensitivity`, with ``"low"`` and ``"high"`` in place of shifts.
         """
         subgroups = self._subgroups(by)
-        target = WorstCaseBounds(read_range(outcome_range, self.crossfit_.sample.outcomes))
-        return Means(target.influence(self.crossfit_, subgroups))
+        outcomes = self.crossfit_.sample.outcomes
+        possible = subgroups.outcome_range
+        if outcome_range is not None:
+            possible = read_outcome_range(outcome_range, outcomes)
+        check_finite(possible, outcomes)
+        return Means(WorstCaseBounds(possible).influence(self.crossfit_, subgroups))
 
     @property
     def fold_results_(self) -> dict[str, np.ndarray]:
@@ -377,7 +395,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         check_is_fitted(self)
         if by is None:
             return self._overall.everyone
-        return divide(self.crossfit_, by)
+        return divide(self.crossfit_, by, self._overall.everyone.outcome_range)
 
     def _checked_subgroups(self, by: Any) -> Subgroups:
         """With a warning for each that the learners or the outcomes serve badly."""

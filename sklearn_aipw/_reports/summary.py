@@ -7,6 +7,7 @@ import numpy as np
 
 from sklearn_aipw._crossfit.crossfit import CrossFit, HeldOut
 from sklearn_aipw._crossfit.nesting import final_step
+from sklearn_aipw._data.messages import listed
 from sklearn_aipw._data.sample import Sample, plural
 from sklearn_aipw._reports.diagnostics import Diagnostics
 from sklearn_aipw._reports.findings import Findings
@@ -51,6 +52,7 @@ def summarise(overall: Overall, diagnostics: list[Diagnostics], findings: Findin
     parts: list[_Paragraph | Table] = [
         _Paragraph(f"{_what(overall.crossfit.sample)} {_how(overall.crossfit)}"),
         means_table(Means(overall.influence), _MOST_OUTCOMES),
+        *(_Paragraph(note) for note in _targeting(overall)),
         checks,
         *(_Paragraph(f"Warning: {message}") for message in findings.warnings),
         _Paragraph(_CAVEAT),
@@ -95,6 +97,20 @@ def _how(crossfit: CrossFit) -> str:
     return f"The {folds} and the variance are by {units}."
 
 
+def _targeting(overall: Overall) -> list[str]:
+    """A sentence if any estimate is not plain AIPW."""
+    outcomes = np.flatnonzero(overall.targeted)
+    if not len(outcomes):
+        return []
+    if len(overall.targeted) == 1:
+        low, high = overall.everyone.outcome_range.ends[0]
+        where = f"the outcome's range, {low:g} to {high:g}"
+    else:
+        names = overall.crossfit.sample.outcomes.names
+        where = f"the range of {listed([names[outcome] for outcome in outcomes])}"
+    return [f"Plain AIPW lies outside {where}, so the targeted (TMLE) estimate is reported."]
+
+
 def _details(overall: Overall, d: Diagnostics, remainder: Remainder) -> Table:
     """For an only outcome: a line on each topic."""
     sample = overall.crossfit.sample
@@ -104,6 +120,8 @@ def _details(overall: Overall, d: Diagnostics, remainder: Remainder) -> Table:
     largest_gap = np.abs(d.calibration["observed"] - d.calibration["predicted"]).max()
     ranges = {"observed": d.probability_range_observed, "missing": d.probability_range_missing}
     spreads = {"folds": d.fold_estimates, "repeats": d.repeat_estimates}
+    # People paste a summary into reports, so the ids stay in the diagnostics.
+    shares = ", ".join(f"{share:.1%}" for share in list(d.most_influential.values())[:_MOST_UNITS])
 
     topics = {
         "Observed": [f"{d.n_observed:,} of {sample.n_rows:,} rows ({share_observed:.1%})"],
@@ -139,10 +157,7 @@ def _details(overall: Overall, d: Diagnostics, remainder: Remainder) -> Table:
             f"loss {_ratio(d.observation_loss, d.observation_loss_constant)} of a constant's",
         ],
         "Product bias": describe_bias(remainder, error),
-        "Share of variance": [
-            f"{sample.unit_noun} {label_text(unit)}: {share:.1%}"
-            for unit, share in list(d.most_influential.items())[:_MOST_UNITS]
-        ],
+        "Share of variance": [f"{shares} for the most influential {plural(sample.unit_noun)}"],
         "Spread": [
             f"{rounded(np.nanmin(each), error)} to {rounded(np.nanmax(each), error)} over {what}"
             for what, each in spreads.items()

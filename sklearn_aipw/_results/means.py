@@ -1,7 +1,6 @@
 """The result object: labelled means with their joint uncertainty."""
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,14 +30,6 @@ class Means:
     `~AIPWMeanEstimator.worst_case_bounds`. People, weights, clusters, strata and repeats are
     honoured throughout.
 
-    Attributes
-    ----------
-    labels : list
-        One for each mean: an outcome, a shift or a subgroup. Where more than one of these varies,
-        a tuple of them in that order.
-    label_names : list of str
-        What the labels, or their parts, stand for.
-
     Examples
     --------
     >>> from sklearn_aipw import AIPWMeanEstimator
@@ -54,8 +45,21 @@ class Means:
 
     def __init__(self, influence: Influence) -> None:
         self._influence = influence
-        self.labels: list[Hashable] = influence.labels
-        self.label_names = [axis.name for axis in influence.axes]
+        self._labels = tuple(influence.labels)
+
+    @property
+    def labels(self) -> list[Hashable]:
+        """One for each mean: an outcome, a shift or a subgroup.
+
+        Where more than one of these varies, or `by` has several columns, each is a flat tuple in
+        that order.
+        """
+        return list(self._labels)
+
+    @property
+    def label_names(self) -> list[str]:
+        """What the labels, or their parts, stand for."""
+        return self._influence.label_names
 
     @property
     def estimate(self) -> np.ndarray:
@@ -72,9 +76,19 @@ class Means:
         """Each mean's own degrees of freedom."""
         return self._influence.estimates.degrees_of_freedom.copy()
 
-    @cached_property
+    @property
+    def targeted(self) -> np.ndarray:
+        """Whether each rests on a targeted (TMLE) estimate, as plain AIPW was out of range."""
+        return np.full(len(self), self._influence.targeted)
+
+    @property
+    def at_bound(self) -> np.ndarray:
+        """Whether each rests on a shift that was stopped at a worst-case bound."""
+        return np.full(len(self), self._influence.at_bound)
+
+    @property
     def covariance(self) -> np.ndarray:
-        """The covariance matrix of the means."""
+        """The covariance matrix of the means. Each read computes a new one."""
         if len(self) > MOST_IN_COVARIANCE:
             raise ValueError(
                 f"A covariance matrix of {len(self):,} means is past the limit of "
@@ -83,7 +97,7 @@ class Means:
         return self._influence.estimates.covariance
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self._labels)
 
     def confidence_interval(
         self, confidence_level: float = 0.95, *, method: str = "auto", simultaneous: bool = False
@@ -95,7 +109,8 @@ class Means:
         confidence_level : float, default=0.95
             Between 0 and 1.
         method : {"auto", "t"}, default="auto"
-            ``"t"`` is symmetric. ``"auto"`` allows for skew, and stays in range for a proportion.
+            ``"t"`` is symmetric. ``"auto"`` allows for skew, and stays in the outcome's range.
+            A declared ``outcome_range`` cuts off both.
         simultaneous : bool, default=False
             Widen the intervals so that all hold together, using the means' correlation. Past 300
             means Šidák's slightly wider bound is used.
@@ -111,7 +126,7 @@ class Means:
         if simultaneous and len(self) > _MOST_SIMULATED:
             alpha = sidak_alpha(alpha, len(self))
         elif simultaneous:
-            alpha = max_t_alpha(alpha, self.covariance)
+            alpha = max_t_alpha(alpha, self._influence.estimates.correlation)
         return Interval(*self._influence.interval(alpha, method))
 
     def contrast(self, coefficients: Mapping[Any, float]) -> "Means":
@@ -125,7 +140,8 @@ class Means:
         Returns
         -------
         Means
-            One mean, with its own standard error and degrees of freedom.
+            One mean, with its own standard error and degrees of freedom. The automatic interval of
+            a contrast of proportions or rare counts is built from the intervals of its terms.
         """
         position = {label: k for k, label in enumerate(self.labels)}
         terms = read_terms(coefficients, self.labels)
@@ -180,10 +196,12 @@ def means_table(means: Means, most: int = _MOST_SHOWN) -> Table:
     error = means.standard_error
     degrees = means.degrees_of_freedom
     low, high = means.confidence_interval()
+    notes = {"targeted": means.targeted, "at bound": means.at_bound}
     rows = []
     for k, label in enumerate(means.labels[:most]):
+        name = label_text(label) + "".join(f" ({note})" for note in notes if notes[note][k])
         numbers = estimate_cells(estimate[k], error[k], low[k], high[k])
-        rows.append([label_text(label), *numbers, f"{degrees[k]:,.1f}"])
+        rows.append([name, *numbers, f"{degrees[k]:,.1f}"])
     if len(means) > most:
         rows.append([f"and {len(means) - most:,} more", "", "", "", ""])
     header = [", ".join(means.label_names), "estimate", "std. error", "95% interval", "df"]

@@ -15,7 +15,8 @@ from scipy.optimize.elementwise import find_root
 
 from sklearn_aipw._crossfit.crossfit import CrossFit
 from sklearn_aipw._results.means import Means
-from sklearn_aipw._targets.shifts import MeansAtOwnShifts, check_scale
+from sklearn_aipw._targets.baseline import Baseline
+from sklearn_aipw._targets.shifts import check_scale, means_at_own_shifts
 from sklearn_aipw._targets.subgroups import Subgroups
 
 # The steps outward. In log-odds they end near the largest shift allowed. In the outcome's units
@@ -23,6 +24,7 @@ from sklearn_aipw._targets.subgroups import Subgroups
 _LOG_ODDS_STEPS = 2.0 ** np.arange(-1, 6)
 _GAP_MULTIPLES = 4.0 ** np.arange(-1, 12)
 _RELATIVE_TOLERANCE = 1e-10
+_PAST = 1e-3  # as a share of the gap with no shift; any size gives the same root
 
 
 class TippingPoint(NamedTuple):
@@ -35,8 +37,7 @@ class TippingPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class _Curves:
-    crossfit: CrossFit
-    subgroups: Subgroups
+    baseline: Baseline
     contrast: Mapping[Any, float] | None
     scale: str
     confidence_level: float
@@ -44,9 +45,8 @@ class _Curves:
 
     def gaps(self, shifts: np.ndarray) -> np.ndarray:
         """By curve and result, each result at its own shift. A contrast's terms share one."""
-        shape = (len(self.crossfit.sample.outcomes), len(self.subgroups))
-        target = MeansAtOwnShifts(np.resize(shifts, shape), self.scale)
-        means = Means(target.influence(self.crossfit, self.subgroups))
+        shape = (len(self.baseline.nuisances), len(self.baseline.subgroups))
+        means = Means(means_at_own_shifts(self.baseline, np.resize(shifts, shape), self.scale))
         if self.contrast is not None:
             means = means.contrast(self.contrast)
         low, high = means.confidence_interval(self.confidence_level)
@@ -65,12 +65,13 @@ def tipping_point(
     check_scale(scale, crossfit.sample.outcomes)
     if not isinstance(value, Real) or not np.isfinite(float(value)):
         raise ValueError(f"value must be a finite number; got {value!r}.")
-    curves = _Curves(crossfit, subgroups, contrast, scale, confidence_level, float(value))
+    baseline = Baseline.of(crossfit, subgroups)
+    curves = _Curves(baseline, contrast, scale, confidence_level, float(value))
 
     unshifted = curves.gaps(np.zeros(1))
     inner, outer = _brackets(curves, unshifted)
-    below = _roots(curves, -outer[0], -inner[0])
-    above = _roots(curves, inner[1], outer[1])
+    below = _roots(curves, unshifted, -outer[0], -inner[0])
+    above = _roots(curves, unshifted, inner[1], outer[1])
     above_is_nearer = np.isnan(below) | (np.abs(above) < np.abs(below))
     nearest = np.where(above_is_nearer, above, below)
     return np.where(unshifted == 0, 0, nearest)
@@ -105,7 +106,9 @@ def _brackets(curves: _Curves, unshifted: np.ndarray) -> tuple[np.ndarray, np.nd
     return inner, outer
 
 
-def _roots(curves: _Curves, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _roots(
+    curves: _Curves, unshifted: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> np.ndarray:
     """By curve and result: the root in each bracket, or NaN where there is no bracket."""
     n_curves, n_results = left.shape
     roots = np.full(left.shape, np.nan)
@@ -114,7 +117,9 @@ def _roots(curves: _Curves, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         results = results.astype(int)
         shifts = np.zeros(n_results)
         shifts[results] = shift
-        return curves.gaps(shifts)[curve, results]
+        gaps = curves.gaps(shifts)[curve, results]
+        # A curve can stop on the value, at a bound. Count that as past it, to find its arrival.
+        return np.where(gaps == 0, -_PAST * unshifted[curve, results], gaps)
 
     for curve in range(n_curves):
         results = np.flatnonzero(~np.isnan(left[curve]))

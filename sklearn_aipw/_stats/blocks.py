@@ -52,6 +52,10 @@ class Blocks:
         """From a value by pair to a sum by subgroup."""
         return np.add.reduceat(values, self.starts[:-1], axis=-1, dtype=float)
 
+    def largest(self, values: np.ndarray) -> np.ndarray:
+        """From a value by pair to the largest by subgroup."""
+        return np.maximum.reduceat(values, self.starts[:-1], axis=-1)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value by subgroup to a value by pair."""
         return np.repeat(values, np.diff(self.starts), axis=-1)

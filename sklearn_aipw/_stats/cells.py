@@ -42,6 +42,23 @@ class Cells:
     def n_subgroups(self) -> int:
         return self.blocks.n_subgroups
 
+    @cached_property
+    def typical_row(self) -> np.ndarray:
+        """By subgroup: the first of its rows that have the most weight."""
+        if self.n_subgroups == 1:
+            return np.argmax(self.row_share, keepdims=True)
+        most = self.reduce(np.maximum, self.row_share)
+        rows = np.flatnonzero(self.row_share == most[self.subgroup])
+        first = np.full(self.n_subgroups, len(self.subgroup))
+        np.minimum.at(first, self.subgroup[rows], rows)
+        return first
+
+    def by_row(self, by_subgroup: np.ndarray) -> np.ndarray:
+        """Each row's entry, or the only entry, which broadcasts over the rows."""
+        if self.n_subgroups == 1:
+            return by_subgroup
+        return by_subgroup[self.subgroup]
+
     def shares_of(self, values: np.ndarray) -> np.ndarray:
         """Each cell's part of its subgroup's weighted mean of a value by row."""
         return np.bincount(self.of_row, self.row_share * values)

@@ -2,11 +2,16 @@
 
 import math
 
+import numpy as np
 
-def automatic_floor(n_observed: int, n_rows: int) -> float:
+
+def automatic_floor(observed: np.ndarray, person: np.ndarray) -> float:
     """A fraction of the observed share, which shrinks to zero as outcomes accumulate.
 
-    With `k` outcomes observed, no row then carries more than ``1 / (2 sqrt(k))`` of the weight, so
-    none can move the estimate by more than the order of its standard error.
+    With `k` people observed, no typical one then carries more than ``1 / (2 sqrt(k))`` of the
+    weight, so none can move the estimate by more than the order of its standard error. It counts
+    people, because more rows of the same people bring no such safety. The arrays are by row.
     """
-    return n_observed / n_rows * min(0.5, 2 / math.sqrt(n_observed))
+    share_by_person = np.bincount(person, observed) / np.bincount(person)
+    k = np.count_nonzero(share_by_person)
+    return float(share_by_person.mean()) * min(0.5, 2 / math.sqrt(k))

@@ -7,6 +7,8 @@ from scipy.special import ndtri, stdtrit
 
 Ends = tuple[np.ndarray, np.ndarray]
 
+# A proportion's standard error below this is rounding, and its square could vanish.
+_LEAST_ERROR = 1e-100
 # The samples that miss are those that lack the tail, and they understate the skew.
 _SKEW_MULTIPLE = 2
 # Beyond this the skew is no longer mild, and the allowance for a long tail takes over.
@@ -40,6 +42,10 @@ class IntervalRule:
     highest: np.ndarray
     one_valued: np.ndarray  # the observed outcomes behind this result are all the same
 
+    @property
+    def is_proportion(self) -> np.ndarray:
+        return ~np.isnan(self.lowest)
+
     def interval(
         self,
         estimate: np.ndarray,
@@ -49,12 +55,12 @@ class IntervalRule:
         alpha: float,
     ) -> Ends:
         """The t interval widened on its skewed side, or Wilson's interval for a proportion."""
-        t = _critical_value(degrees, self.n_effective, alpha)
+        t = critical_value(degrees, self.n_effective, alpha)
         widened = _skewed_critical_value(t, np.abs(skewness), alpha)
         low = estimate - standard_error * np.where(skewness < 0, widened, t)
         high = estimate + standard_error * np.where(skewness > 0, widened, t)
 
-        is_proportion = ~np.isnan(self.lowest)
+        is_proportion = self.is_proportion
         wilson_low, wilson_high = self._for_proportions(estimate, standard_error, t)
         return np.where(is_proportion, wilson_low, low), np.where(is_proportion, wilson_high, high)
 
@@ -72,9 +78,14 @@ class IntervalRule:
         """
         width = self.highest - self.lowest
         p = np.clip((estimate - self.lowest) / width, 0, 1)
-        informative = ~self.one_valued & (p > 0) & (p < 1) & (standard_error > 0)
+        error = standard_error / width
+        informative = ~self.one_valued & (error > 0)
+        # A single event puts a proportion one standard error from its end. An augmented estimate
+        # can lie nearer, and would imply a sample of next to nothing.
+        nearer_end = np.minimum(p, 1 - p)
+        share = np.maximum(nearer_end, np.minimum(error, 0.5))
         with np.errstate(divide="ignore", invalid="ignore"):
-            implied_size = p * (1 - p) * (width / standard_error) ** 2
+            implied_size = share * (1 - share) / np.maximum(error, _LEAST_ERROR) ** 2
             size = np.where(informative, implied_size, self.n_effective)
             low, high = wilson_interval(p, size, t)
         return self.lowest + width * low, self.lowest + width * high
@@ -96,7 +107,7 @@ class IntervalRule:
         )
 
 
-def _critical_value(degrees: np.ndarray, n_effective: np.ndarray, alpha: float) -> np.ndarray:
+def critical_value(degrees: np.ndarray, n_effective: np.ndarray, alpha: float) -> np.ndarray:
     """Student's quantile, allowing for few observed units.
 
     They leave the variance uncertain, so ``m`` of them give at most ``m - 1`` degrees of freedom.

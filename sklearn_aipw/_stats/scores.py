@@ -1,19 +1,25 @@
 """Each independent unit's part in the error of each result, and the sums of their powers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, kron
+from scipy.sparse import csr_array, diags_array, eye_array, kron
 
 from sklearn_aipw._stats.blocks import Blocks
 from sklearn_aipw._stats.on_demand import Arrays, OnDemand
+from sklearn_aipw._stats.scaling import unit_for
+
+# A covariance matrix is filled in strips of this many entries, 8 MB, so it needs no second copy.
+_ENTRIES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
 class PowerSums:
     """By result: the sum over the units of their scores squared, and cubed."""
 
+    scale: np.ndarray  # what the scores were divided by first; 0 if they are all 0
     squares: np.ndarray
     cubes: np.ndarray
 
@@ -39,29 +45,54 @@ class Scores:
     @cached_property
     def power_sums(self) -> PowerSums:
         """The powers of a mixture are expanded, so that no mixture's scores are formed."""
-        w = self.mixing
+        scales = []
         squares = []
         cubes = []
         for panel in self.panels:
-            twos = panel[:, None] * panel
-            threes = twos[:, :, None] * panel
             # m: mixture; a, b, c: base columns; g: subgroup
-            squares.append(np.einsum("ma,mb,abg->mg", w, w, self.blocks.total(twos)))
-            cubes.append(np.einsum("ma,mb,mc,abcg->mg", w, w, w, self.blocks.total(threes)))
-        return PowerSums(np.maximum(np.ravel(squares), 0), np.ravel(cubes))
+            base, base_scale = self._normalised(panel)
+            w = self.mixing[:, :, None] * base_scale
+            scale = np.abs(w).max(axis=1)
+            w /= np.where(scale > 0, scale, 1)[:, None]
 
-    def cross_products(self) -> np.ndarray:
-        """For every two results, the sum over the units of the product of their scores."""
+            twos = base[:, None] * base
+            threes = twos[:, :, None] * base
+            scales.append(scale)
+            squares.append(np.einsum("mag,mbg,abg->mg", w, w, self.blocks.total(twos)))
+            cubes.append(np.einsum("mag,mbg,mcg,abcg->mg", w, w, w, self.blocks.total(threes)))
+        return PowerSums(np.ravel(scales), np.maximum(np.ravel(squares), 0), np.ravel(cubes))
+
+    def _normalised(self, panel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores at a size near 1, and by base column and subgroup their scale."""
+        largest = self.blocks.largest(np.abs(panel))
+        unit = unit_for(largest)
+        return panel / self.blocks.spread(unit), np.where(largest > 0, unit, 0)
+
+    def cross_products(self, divisor: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """For every two results, the sum over the units of the product of their scores.
+
+        Each result's scores are first divided by its `divisor`. The matrix comes in strips of rows.
+        """
         n_panels, _, n_subgroups = self.shape
-        base = np.concatenate(list(self.panels))  # base column, pair
-        if n_subgroups == 1:
-            products = base @ base.T
-        else:
-            table = self._by_owner(base)
-            products = (table @ table.T).toarray()
+        n_base = self.mixing.shape[1]
+        by_panel = np.empty((n_panels, n_base, len(self.blocks.owner)))
+        base_scale = np.empty((n_panels, n_base, n_subgroups))
+        for position, panel in enumerate(self.panels):
+            by_panel[position], base_scale[position] = self._normalised(panel)
+        base = by_panel.reshape(n_panels * n_base, -1)
+
         mixing_of_panel = kron(self.mixing, eye_array(n_subgroups))
         mixing = kron(eye_array(n_panels), mixing_of_panel, format="csr")
-        return mixing @ (mixing @ products).T
+        mixing = csr_array(diags_array(1 / divisor) @ (mixing @ diags_array(base_scale.ravel())))
+
+        table = base if n_subgroups == 1 else self._by_owner(base)
+        transposed = table.T if n_subgroups == 1 else csr_array(table.T)
+        for rows in strips(len(divisor)):
+            used = np.unique(mixing[rows].indices)
+            products = table[used] @ transposed
+            if n_subgroups > 1:
+                products = products.toarray()
+            yield rows, mixing[rows][:, used] @ (mixing @ products.T).T
 
     def _by_owner(self, base: np.ndarray) -> csr_array:
         """A sparse table with a row for each base column and subgroup, and a column by owner."""
@@ -101,6 +132,13 @@ class Scores:
         between = Scores(OnDemand(split.between, n_panels), self.mixing, split.strata)
         within = Scores(OnDemand(split.within, n_panels), self.mixing, self.blocks)
         return between, within
+
+
+def strips(n_results: int) -> Iterator[slice]:
+    """The rows of a square matrix, a few at a time."""
+    n_rows = max(_ENTRIES_AT_ONCE // n_results, 1)
+    for first in range(0, n_results, n_rows):
+        yield slice(first, min(first + n_rows, n_results))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ import numpy as np
 from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.degrees import degrees_of_combination, degrees_of_means
 from sklearn_aipw._stats.on_demand import Arrays, OnDemand
-from sklearn_aipw._stats.scores import Scores
+from sklearn_aipw._stats.scaling import unit_for
+from sklearn_aipw._stats.scores import Scores, strips
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,45 @@ class Estimates:
     cells: Cells
     are_means: bool = True  # of the cells' subgroups in turn, and not functions of such means
 
+    @cached_property
+    def standard_error(self) -> np.ndarray:
+        """It is summed in a unit of its own size, so it exists where its square does not."""
+        sums = self.scores.power_sums
+        unit = unit_for(np.maximum(sums.scale, np.abs(self.repeat_scores).max(axis=0)))
+        variance = sums.squares * (sums.scale / unit) ** 2
+        variance += np.sum((self.repeat_scores / unit) ** 2, axis=0)
+        if self._split_by_strata:
+            between = self._split_by_strata[0].power_sums
+            variance = np.maximum(variance - between.squares * (between.scale / unit) ** 2, 0)
+        return np.where(np.isnan(self.degrees_of_freedom), np.nan, unit * np.sqrt(variance))
+
     @property
     def variance(self) -> np.ndarray:
-        variance = self.scores.power_sums.squares + np.sum(self.repeat_scores**2, axis=0)
-        if self._split_by_strata:
-            between, _ = self._split_by_strata
-            variance = np.maximum(variance - between.power_sums.squares, 0)
-        return np.where(np.isnan(self.degrees_of_freedom), np.nan, variance)
+        return self.standard_error**2
 
     @property
     def covariance(self) -> np.ndarray:
-        covariance = self.scores.cross_products() + self.repeat_scores.T @ self.repeat_scores
+        return self._covariance(np.ones(len(self.estimate)))
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """A result that does not vary has 0 throughout, on the diagonal too."""
+        varies = self.standard_error > 0
+        return self._covariance(np.where(varies, self.standard_error, np.inf))
+
+    def _covariance(self, divisor: np.ndarray) -> np.ndarray:
+        """Of the results, each over its divisor."""
+        n_results = len(divisor)
+        covariance = np.empty((n_results, n_results))
+        repeats = self.repeat_scores / divisor
+        for rows in strips(n_results):
+            covariance[rows] = repeats[:, rows].T @ repeats
+        for rows, products in self.scores.cross_products(divisor):
+            covariance[rows] += products
         if self._split_by_strata:
             between, _ = self._split_by_strata
-            covariance -= between.cross_products()
+            for rows, products in between.cross_products(divisor):
+                covariance[rows] -= products
         unknown = np.isnan(self.degrees_of_freedom)
         covariance[unknown, :] = np.nan
         covariance[:, unknown] = np.nan
@@ -107,7 +133,8 @@ class Estimates:
         if len(terms) < 2 or np.isnan(fewest) or not self.are_means:
             return fewest
         subgroups = terms % self.cells.n_subgroups
-        return float(degrees_of_combination(self.cells, subgroups, slopes[terms]))
+        relative = slopes[terms] / np.abs(slopes[terms]).max()  # their fourth powers are taken
+        return float(degrees_of_combination(self.cells, subgroups, relative))
 
 
 def weighted_means(columns: Arrays, cells: Cells, mixing: np.ndarray | None = None) -> Estimates:
@@ -151,7 +178,8 @@ def weighted_means(columns: Arrays, cells: Cells, mixing: np.ndarray | None = No
 def _means(column: np.ndarray, cells: Cells) -> np.ndarray:
     """By repeat and subgroup."""
     origin = _origin(column, cells)
-    return origin + np.array([cells.mean(repeat - origin) for repeat in column])
+    by_row = cells.by_row(origin)
+    return origin + np.array([cells.mean(repeat - by_row) for repeat in column])
 
 
 def _panel_of_scores(columns: Arrays, n_base: int, cells: Cells, panel: int) -> np.ndarray:
@@ -162,13 +190,17 @@ def _panel_of_scores(columns: Arrays, n_base: int, cells: Cells, panel: int) -> 
 
 def _scores(column: np.ndarray, cells: Cells) -> np.ndarray:
     """By cell: its part of the mean, less the part that it would supply if it were average."""
-    averaged = np.mean(column - _origin(column, cells), axis=0)
+    averaged = np.mean(column - cells.by_row(_origin(column, cells)), axis=0)
     parts = cells.shares_of(averaged)
     means = cells.blocks.total(parts)
     centred = parts - cells.share * cells.blocks.spread(means)
     return centred * cells.inflation
 
 
-def _origin(column: np.ndarray, cells: Cells) -> float:
-    """A typical value. Sums are taken from there, which keeps the digits of a far-off outcome."""
-    return column[0, np.argmax(cells.row_share)]
+def _origin(column: np.ndarray, cells: Cells) -> np.ndarray:
+    """By subgroup: one of its values.
+
+    Sums are taken from there, which keeps the digits of a far-off outcome, and gives a constant
+    subgroup its very value with no variance.
+    """
+    return column[0, cells.typical_row]

@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from sklearn_aipw._crossfit.crossfit import CrossFit
+from sklearn_aipw._data.outcomes import Outcomes
+from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.influence import Axis, Influence
 from sklearn_aipw._stats.intervals import IntervalRule
+from sklearn_aipw._stats.limits import Limits
 from sklearn_aipw._stats.on_demand import Arrays
 from sklearn_aipw._stats.variance import weighted_means
 from sklearn_aipw._targets.nuisances import Nuisances
@@ -23,7 +26,7 @@ def average(
     *,
     mixing: np.ndarray | None = None,
     stays_proportion: np.ndarray | bool = True,
-    needs_outcomes: bool = True,
+    uses_learners: bool = True,
     shares_bias: np.ndarray | bool = True,
 ) -> Influence:
     """The weighted mean of each column of contributions in each subgroup.
@@ -41,9 +44,10 @@ def average(
     mixing : ndarray of shape (n_variants, n_base), default=None
         If given, an outcome has `n_base` columns, and its variants are these weighted sums of them.
     stays_proportion : bool or ndarray of shape (n_outcomes, n_variants), default=True
-        Whether a two-valued outcome's result still lies between its two values.
-    needs_outcomes : bool, default=True
-        Whether a result is NaN in a subgroup with no observed outcome.
+        Whether a result still lies in its outcome's range, as a proportion if that is two-valued.
+    uses_learners : bool, default=True
+        If not, the columns are outcomes known for every row. A subgroup then needs no observed
+        outcome, and the intervals owe nothing to the observation model.
     shares_bias : bool or ndarray of shape (n_variants,), default=True
         Whether a result has the bias that is likely left in its outcome's mean.
 
@@ -61,26 +65,70 @@ def average(
     def for_each_variant(by_outcome_and_subgroup: np.ndarray) -> np.ndarray:
         return np.broadcast_to(by_outcome_and_subgroup[:, None, :], shape).ravel()
 
-    def limit(by_outcome: np.ndarray) -> np.ndarray:
-        by_outcome_and_variant = np.where(stays_proportion, by_outcome[:, None], np.nan)
-        return np.broadcast_to(by_outcome_and_variant[:, :, None], shape).ravel()
-
-    if needs_outcomes:
+    cells = subgroups.cells
+    if uses_learners:
         unknown = subgroups.n_observed[outcomes.pattern] == 0
+        n_effective = subgroups.n_effective[outcomes.pattern]
+        least = subgroups.least_observed[:, None]
+        greatest = subgroups.greatest_observed[:, None]
     else:
-        unknown = subgroups.cells.n_units[None] == 0
-    estimates = weighted_means(columns, subgroups.cells, mixing).without(for_each_variant(unknown))
+        unknown = cells.n_units[None] == 0
+        n_effective = cells.effective_size(np.ones(len(cells.subgroup)))[None]
+        least = _extreme(np.fmin, columns, cells).reshape(shape)
+        greatest = _extreme(np.fmax, columns, cells).reshape(shape)
+    estimates = weighted_means(columns, cells, mixing).without(for_each_variant(unknown))
 
-    lower_value, higher_value = outcomes.two_values.T
+    # These are by outcome, variant and subgroup, or broadcast to that.
+    ends = subgroups.outcome_range.ends
+    low = np.where(stays_proportion, ends[:, :1], -np.inf)[:, :, None]
+    high = np.where(stays_proportion, ends[:, 1:], np.inf)[:, :, None]
+    two_values = outcomes.two_values[:, :, None, None]
+    is_proportion = (low == two_values[:, 0]) & (high == two_values[:, 1])
+    unseen_event = _unseen_event(outcomes, ends, greatest == low, least == high)
+
+    def by_result(values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(values, shape).ravel()
+
     rule = IntervalRule(
-        n_effective=for_each_variant(subgroups.n_effective[outcomes.pattern]),
-        lowest=limit(lower_value),
-        highest=limit(higher_value),
-        one_valued=for_each_variant(subgroups.one_valued),
+        n_effective=for_each_variant(n_effective),
+        lowest=by_result(np.where(is_proportion, low, np.nan)),
+        highest=by_result(np.where(is_proportion, high, np.nan)),
+        one_valued=by_result(least == greatest),
     )
-    of_means = np.array([each.bias_left(subgroups.cells) for each in Nuisances.of_each(crossfit)])
-    bias_left = np.reshape(shares_bias, (-1, 1)) * for_each_variant(of_means).reshape(shape)
-    return Influence(estimates, result_axes(crossfit, subgroups, variants), rule, bias_left.ravel())
+    are_declared = subgroups.outcome_range.is_declared
+    limits = Limits(by_result(low), by_result(high), by_result(unseen_event), are_declared)
+    of_means = np.array([each.bias_left(cells) for each in Nuisances.of_each(crossfit)])
+    bias_left = by_result(np.reshape(shares_bias, (-1, 1)) * of_means[:, None])
+    return Influence(estimates, result_axes(crossfit, subgroups, variants), rule, bias_left, limits)
+
+
+def _extreme(operation: np.ufunc, columns: Arrays, cells: Cells) -> np.ndarray:
+    """By column and subgroup: the least or the greatest value of the rows that count."""
+    counts = cells.design.weight > 0
+    counted = (np.where(counts, column[0], np.nan) for column in columns)
+    return np.array([cells.reduce(operation, values, start=np.nan) for values in counted])
+
+
+def _unseen_event(
+    outcomes: Outcomes, ends: np.ndarray, all_low: np.ndarray, all_high: np.ndarray
+) -> np.ndarray:
+    """For `Limits`. The flags say where all outcomes lie on an end, and are by outcome first."""
+    event = np.zeros(all_low.shape)
+    for outcome in np.flatnonzero(np.any(all_low | all_high, axis=(1, 2))).tolist():
+        y = outcomes.observed_values(outcome)
+        low, high = ends[outcome]
+        if all_low[outcome].any():
+            event[outcome, all_low[outcome]] = _event_size(y - low, high - low)
+        if all_high[outcome].any():
+            event[outcome, all_high[outcome]] = -_event_size(high - y, high - low)
+    return event
+
+
+def _event_size(distance: np.ndarray, width: float) -> float:
+    """``E[d**2] / E[d]``, a rare outcome's variance over its mean, from everyone's distances."""
+    if distance.any():
+        return float(np.average(distance, weights=distance / distance.max()))
+    return width if np.isfinite(width) else 1.0  # the least that a count can be
 
 
 def result_axes(
@@ -91,7 +139,7 @@ def result_axes(
     if variants is not None:
         axes.append(variants)
     if subgroups.labels is not None:
-        axes.append(Axis("subgroup", subgroups.labels))
+        axes.append(Axis("subgroup", subgroups.labels, subgroups.variables))
     names = crossfit.sample.outcomes.names
     if len(names) > 1 or not axes:
         axes.insert(0, Axis("outcome", names))

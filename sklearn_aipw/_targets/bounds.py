@@ -1,12 +1,11 @@
 """The range of means that the observed outcomes allow, with no assumption about the others."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sklearn_aipw._crossfit.crossfit import CrossFit
-from sklearn_aipw._data.columns import as_array, as_numbers
+from sklearn_aipw._data.outcome_range import OutcomeRange
 from sklearn_aipw._data.outcomes import Outcomes
 from sklearn_aipw._stats.influence import Axis, Influence
 from sklearn_aipw._targets.averaging import average
@@ -23,42 +22,33 @@ class WorstCaseBounds(Target):
     Manski (1989). Anatomy of the selection problem. Journal of Human Resources 24, 343-360.
     """
 
-    ends: np.ndarray  # outcome; low or high
+    outcome_range: OutcomeRange
 
     def influence(self, crossfit: CrossFit, subgroups: Subgroups) -> Influence:
-        outcomes = crossfit.sample.outcomes
-        columns = []
-        for outcome, y in enumerate(outcomes.values):
-            for end in self.ends[outcome]:
-                filled = np.where(outcomes.is_observed(outcome), y, end)
-                columns.append(filled[None])  # the same in every repeat
         return average(
-            columns,
+            self.columns(crossfit.sample.outcomes),
             crossfit,
-            subgroups,
+            replace(subgroups, outcome_range=self.outcome_range),
             Axis("bound", ["low", "high"]),
-            stays_proportion=self.ends == outcomes.two_values,
-            needs_outcomes=False,
+            uses_learners=False,
             shares_bias=False,
         )
 
+    def columns(self, outcomes: Outcomes) -> list[np.ndarray]:
+        """For each outcome and end. An infinite end gives no bound, and a column to be ignored."""
+        columns = []
+        for outcome, y in enumerate(outcomes.values):
+            for end in self.outcome_range.ends[outcome]:
+                filled = np.where(outcomes.is_observed(outcome), y, end if np.isfinite(end) else 0)
+                columns.append(filled[None])  # the same in every repeat
+        return columns
 
-def read_range(outcome_range: Any, outcomes: Outcomes) -> np.ndarray:
-    """By outcome: its lowest and its highest possible value."""
-    ends = as_array(outcome_range)
-    if ends.shape not in ((2,), (len(outcomes), 2)):
-        raise ValueError(
-            f"outcome_range must be (lowest, highest), or one such pair for each outcome; got "
-            f"{outcome_range!r}."
-        )
-    ends = as_numbers(ends.ravel(), "outcome_range").reshape(-1, 2)
-    ends = np.broadcast_to(ends, (len(outcomes), 2))
-    for outcome, (low, high) in enumerate(ends):
-        y = outcomes.observed_values(outcome)
-        if not (low <= y.min() and y.max() <= high):
+
+def check_finite(outcome_range: OutcomeRange, outcomes: Outcomes) -> None:
+    for outcome, (low, high) in enumerate(outcome_range.ends):
+        if np.isinf(low) or np.isinf(high):
             raise ValueError(
-                f"outcome_range is ({low:g}, {high:g}), but {outcomes.describe(outcome)} was "
-                f"observed from {y.min():g} to {y.max():g}. Give (lowest, highest) wide enough for "
-                "every possible outcome."
+                f"Worst-case bounds need a finite outcome_range, and that of "
+                f"{outcomes.describe(outcome)} is ({low:g}, {high:g}). Pass the lowest and the "
+                "highest possible outcome, as in worst_case_bounds((0, 100))."
             )
-    return ends

@@ -42,6 +42,11 @@ def observation_task(pattern: int) -> TaskName:
     return TaskName("observation", int(pattern))
 
 
+def targeted_task(outcome: int) -> TaskName:
+    """Under this name a fit keeps the predictions behind an overall mean that was targeted."""
+    return TaskName("targeted", int(outcome))
+
+
 def nuisance_tasks(sample: Sample, learners: Learners) -> list[Task]:
     """An observation model for each pattern, and an outcome model for each outcome."""
     outcomes = sample.outcomes
@@ -52,7 +57,7 @@ def nuisance_tasks(sample: Sample, learners: Learners) -> list[Task]:
             observation_task(pattern),
             _source_of_probabilities(sample, learners, pattern),
             target=observed,
-            floor=_floor(learners, observed),
+            floor=_floor(learners, observed, sample.people.codes),
             subject=outcomes.describe_pattern(pattern) if several else None,
         )
         tasks.append(task)
@@ -77,12 +82,12 @@ def _source_of_probabilities(
     return learners.observation
 
 
-def _floor(learners: Learners, observed: np.ndarray) -> float:
+def _floor(learners: Learners, observed: np.ndarray, person: np.ndarray) -> float:
     if learners.min_probability != "auto":
         return float(learners.min_probability)
     if learners.observation is None:
         return 0.0  # known probabilities are right, however small
-    return automatic_floor(int(observed.sum()), len(observed))
+    return automatic_floor(observed, person)
 
 
 def observation_models(crossfit: CrossFit) -> list[HeldOut]:
@@ -115,16 +120,19 @@ class Nuisances:
     outcome_model: HeldOut
     observation_model: HeldOut
     remedy: Correction | None  # against the product bias, if one was made
+    targeted: np.ndarray | None = None  # m*, by repeat and row; NaN where the mean is not targeted
 
     @classmethod
     def of(cls, crossfit: CrossFit, outcome: int) -> Self:
         outcomes = crossfit.sample.outcomes
+        targeted = crossfit.held_out.get(targeted_task(outcome))
         return cls(
             y=outcomes.values[outcome],
             observed=outcomes.is_observed(outcome),
             outcome_model=crossfit[outcome_task(outcome)],
             observation_model=crossfit[observation_task(outcomes.pattern[outcome])],
             remedy=crossfit.corrections.get(outcome_task(outcome)),
+            targeted=None if targeted is None else targeted.values,
         )
 
     @classmethod
@@ -150,7 +158,16 @@ class Nuisances:
     @property
     def correction(self) -> np.ndarray | float:
         """What is added to ``m`` in the contributions, by repeat and row."""
-        return 0.0 if self.remedy is None else self.remedy.values
+        against_bias = 0.0 if self.remedy is None else self.remedy.values
+        if self.targeted is None:
+            return against_bias
+        return np.where(np.isnan(self.targeted), against_bias, self.targeted - self.prediction)
+
+    def targeted_or(self, values: np.ndarray) -> np.ndarray:
+        """``m*`` where the mean is targeted and `values` elsewhere, by repeat and row."""
+        if self.targeted is None:
+            return values
+        return np.where(np.isnan(self.targeted), values, self.targeted)
 
     def residuals(self) -> np.ndarray:
         """``R (Y - m)``, by repeat and row."""
@@ -158,7 +175,8 @@ class Nuisances:
 
     def contributions(self) -> np.ndarray:
         """``m + R (Y - m) / max(pi, floor)``, by repeat and row, with ``m`` corrected."""
-        return contributions(self.y, self.observed, self.prediction + self.correction, self.inverse)
+        prediction = self.targeted_or(self.prediction + self.correction)
+        return contributions(self.y, self.observed, prediction, self.inverse)
 
     def bias_left(self, cells: Cells) -> np.ndarray:
         """By subgroup: the bias that the correction is likely to have left in the mean."""

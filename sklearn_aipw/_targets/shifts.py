@@ -14,7 +14,7 @@ from sklearn_aipw._stats.contributions import change_under_log_odds_shift
 from sklearn_aipw._stats.influence import Axis, Influence
 from sklearn_aipw._stats.on_demand import OnDemand
 from sklearn_aipw._targets.averaging import average
-from sklearn_aipw._targets.nuisances import Nuisances
+from sklearn_aipw._targets.baseline import Baseline
 from sklearn_aipw._targets.subgroups import Subgroups
 from sklearn_aipw._targets.target import Target
 
@@ -28,7 +28,7 @@ class ShiftedMeans(Target):
     """The mean under each of several shifts of the unobserved outcomes.
 
     In the outcome's units, a shift ``d`` turns the contribution ``D`` into ``D + d (1 - R)``. For
-    log-odds, see `change_under_log_odds_shift`.
+    log-odds, see `change_under_log_odds_shift`. Either stops at the worst-case bounds.
 
     References
     ----------
@@ -40,54 +40,60 @@ class ShiftedMeans(Target):
     scale: str
 
     def influence(self, crossfit: CrossFit, subgroups: Subgroups) -> Influence:
+        baseline = Baseline.of(crossfit, subgroups)
         axis = Axis("shift", self.shifts.tolist())
+        column = partial(self._column, baseline)
         if self.scale == "log-odds":
-            n_columns = len(crossfit.sample.outcomes) * len(self.shifts)
-            each_shift = OnDemand(partial(self._column, crossfit), n_columns)
-            return average(each_shift, crossfit, subgroups, axis)
+            each_shift = OnDemand(column, len(baseline.nuisances) * len(self.shifts))
+            stays = _stays_proportion(baseline, self.scale)
+            free = average(each_shift, crossfit, subgroups, axis, stays_proportion=stays)
+            return baseline.within_bounds(free, column)
 
         columns = []
-        for nuisances in Nuisances.of_each(crossfit):
+        for nuisances in baseline.nuisances:
             columns.append(nuisances.contributions())
             columns.append(np.broadcast_to(1.0 - nuisances.observed, nuisances.prediction.shape))
         mixing = np.column_stack([np.ones(len(self.shifts)), self.shifts])
-        unshifted = self.shifts == 0
-        return average(
-            columns, crossfit, subgroups, axis, mixing=mixing, stays_proportion=unshifted
-        )
+        free = average(columns, crossfit, subgroups, axis, mixing=mixing, stays_proportion=False)
+        return baseline.within_bounds(free, column)
 
-    def _column(self, crossfit: CrossFit, position: int) -> np.ndarray:
+    def _column(self, baseline: Baseline, position: int) -> np.ndarray:
         outcome, k = divmod(position, len(self.shifts))
-        return shifted_contributions(crossfit, outcome, self.shifts[k], self.scale)
+        return _shifted_contributions(baseline, outcome, self.shifts[k], self.scale)
 
 
-@dataclass(frozen=True)
-class MeansAtOwnShifts(Target):
-    """Each outcome's mean in each subgroup, under a shift of its own."""
-
-    shifts: np.ndarray  # outcome, subgroup
-    scale: str
-
-    def influence(self, crossfit: CrossFit, subgroups: Subgroups) -> Influence:
-        columns = [
-            shifted_contributions(crossfit, outcome, shifts[subgroups.cells.subgroup], self.scale)
-            for outcome, shifts in enumerate(self.shifts)
-        ]
-        return average(columns, crossfit, subgroups, stays_proportion=self.scale == "log-odds")
+def means_at_own_shifts(baseline: Baseline, shifts: np.ndarray, scale: str) -> Influence:
+    """Each outcome's mean in each subgroup, with `shifts` by outcome and subgroup."""
+    subgroups = baseline.subgroups
+    columns = [
+        _shifted_contributions(baseline, outcome, subgroups.cells.by_row(by_subgroup), scale)
+        for outcome, by_subgroup in enumerate(shifts)
+    ]
+    stays = _stays_proportion(baseline, scale)
+    free = average(columns, baseline.crossfit, subgroups, stays_proportion=stays)
+    return baseline.within_bounds(free, columns.__getitem__)
 
 
-def shifted_contributions(
-    crossfit: CrossFit, outcome: int, shift: float | np.ndarray, scale: str
+def _stays_proportion(baseline: Baseline, scale: str) -> np.ndarray:
+    """By outcome, as a column: whether a shift that nothing stops still gives a proportion."""
+    is_proportion = baseline.means.rule.is_proportion.reshape(len(baseline.nuisances), -1)
+    return is_proportion[:, :1] & (scale == "log-odds")
+
+
+def _shifted_contributions(
+    baseline: Baseline, outcome: int, shift: float | np.ndarray, scale: str
 ) -> np.ndarray:
     """By repeat and row, under one shift or under a shift for each row."""
-    nuisances = Nuisances.of(crossfit, outcome)
+    nuisances = baseline.nuisances[outcome]
     if scale == "outcome":
         return nuisances.contributions() + shift * ~nuisances.observed
 
-    low, high = crossfit.sample.outcomes.two_values[outcome]
+    low, high = baseline.crossfit.sample.outcomes.two_values[outcome]
+    prediction = nuisances.targeted_or(nuisances.prediction)
+    corrected = nuisances.targeted_or(nuisances.prediction + nuisances.correction)
     event = (nuisances.y - low) / (high - low)
-    risk = (nuisances.prediction - low) / (high - low)
-    correction = nuisances.correction / (high - low)
+    risk = (prediction - low) / (high - low)
+    correction = (corrected - prediction) / (high - low)
     change = change_under_log_odds_shift(
         event, nuisances.observed, risk, nuisances.inverse, shift, correction
     )

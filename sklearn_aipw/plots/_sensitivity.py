@@ -193,9 +193,10 @@ def _curve(
     unshifted.contrast(contrast)  # refuses labels that are not there
     n_outcomes = len(estimator.means())
     positions = np.arange(len(shifted)).reshape(n_outcomes, len(shifts), -1)
+    labels = shifted.labels
     points = []
     for k in range(len(shifts)):
-        at_this_shift = [shifted.labels[position] for position in positions[:, k].flat]
+        at_this_shift = [labels[position] for position in positions[:, k].flat]
         new_label = dict(zip(unshifted.labels, at_this_shift, strict=True))
         point = shifted.contrast({new_label[label]: c for label, c in contrast.items()})
         points.append([point.estimate, *point.confidence_interval(confidence_level)])

@@ -1,5 +1,7 @@
 """Subgroups, contrasts, several outcomes and sampling designs."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,7 +103,8 @@ def dense_scores(aipw, weight, unit, by):
 
 def test_subgroups_that_share_people_match_dense_formulas():
     aipw = linear().fit(S.X, S.y, groups=S.person, sample_weight=S.weight)
-    total, h, u = dense_scores(aipw, S.weight / np.bincount(S.person)[S.person], S.person, VISIT)
+    pair = 3 * S.person + VISIT
+    total, h, u = dense_scores(aipw, S.weight / np.bincount(pair)[pair], S.person, VISIT)
     means, c = aipw.means(VISIT), np.array([1, -3, 2])
     assert_allclose(means.covariance, (u / np.sqrt(1 - h)).T @ (u / np.sqrt(1 - h)))
     a = c / np.sqrt((1 - h) * total)
@@ -203,6 +206,91 @@ def test_subgroup_labels(aipw):
     ]
     assert len(crossed.to_frame()) == 4
     assert aipw.means([pd.Series(S.sex), pd.Series(VISIT > 0)]).labels == crossed.labels
+
+
+def test_labels_stay_flat_under_several_columns(aipw):
+    by = pd.DataFrame({"sex": S.sex, "late": VISIT > 0})
+    assert aipw.means(by).label_names == ["sex", "late"]
+    assert aipw.means([by.sex, by.late]).label_names == ["sex", "late"]
+    assert aipw.means(np.c_[VISIT, VISIT]).label_names == ["subgroup 1", "subgroup 2"]
+    shifted = aipw.sensitivity([0, 1], by=by)
+    assert shifted.label_names == ["shift", "sex", "late"]
+    assert shifted.labels[5] == (1.0, "f", True)
+    assert shifted.to_frame().estimate[1.0, "f", True] == shifted.estimate[5]
+    assert aipw.worst_case_bounds((-20, 20), by=by).labels[0] == ("low", "f", False)
+
+
+def test_each_person_counts_once_within_a_subgroup():
+    aipw = linear().fit(S.X, S.y, groups=S.person, sample_weight=S.weight)
+    filled = np.nan_to_num(S.y, nan=20)
+    shifted = aipw.contributions_ + 2 * np.isnan(S.y)
+
+    def by_hand(values):
+        rows = pd.DataFrame({"value": values, "weight": S.weight})
+        people = rows.groupby([VISIT, S.person]).mean()
+        return [np.average(people.value[k], weights=people.weight[k]) for k in range(3)]
+
+    assert_allclose(aipw.means(VISIT).estimate, by_hand(aipw.contributions_))
+    assert_allclose(aipw.sensitivity([2], by=VISIT).estimate, by_hand(shifted))
+    assert_allclose(aipw.worst_case_bounds((-20, 20), by=VISIT).estimate[3:], by_hand(filled))
+    assert aipw.tipping_point(by_hand(shifted)[1], by=VISIT).estimate[1] == pytest.approx(2)
+
+
+def test_editing_what_a_result_returns_changes_nothing(aipw):
+    means = aipw.means(S.sex)
+    before = repr(means), means.covariance.tolist()
+    for name in ("estimate", "standard_error", "degrees_of_freedom", "covariance", "targeted"):
+        getattr(means, name).fill(1)
+    means.labels.reverse()
+    means.label_names.clear()
+    assert (repr(means), means.covariance.tolist()) == before
+
+
+def test_a_large_covariance_needs_little_beyond_itself(aipw):
+    means = aipw.sensitivity(np.linspace(-1, 1, 2000), by=S.sex)
+    tracemalloc.start()
+    covariance = means.covariance
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.3 * covariance.nbytes
+    corners = np.ix_([0, 1, -2, -1], [0, 1, -2, -1])
+    assert_allclose(covariance[corners], aipw.sensitivity([-1, 1], by=S.sex).covariance)
+
+
+@quiet
+@pytest.mark.parametrize("scale", [2.0**365, 2.0**-532])  # near 1e110 and 1e-160
+@pytest.mark.parametrize("remainder", ["check", "correct"])
+def test_results_follow_an_extreme_scale(scale, remainder):
+    rng = np.random.default_rng(0)
+    site = rng.integers(40, size=600)
+    effect = np.tile([-1.0, 1.0], 20)[site]
+    y = np.where(
+        rng.random(600) < 0.5 + 0.3 * effect, np.exp(effect + rng.normal(size=600)), np.nan
+    )
+
+    def results(c):
+        aipw = linear(cv=2, n_repeats=2, remainder=remainder)
+        aipw.fit(site[:, None], c * y, strata=site % 3)
+        shifted = aipw.sensitivity([0, c], by=site < 20)
+        return np.hstack(
+            [
+                aipw.standard_error_,
+                aipw.diagnostics_.remainder,
+                *shifted.confidence_interval(simultaneous=True),
+                *shifted.contrast({(c, True): 1, (0, False): -1}).confidence_interval(),
+                aipw.tipping_point(c).low,
+            ]
+        )
+
+    expected = results(1)
+    assert np.all(expected != 0)
+    assert_allclose(results(scale) / scale, expected, rtol=1e-4)
+
+
+def test_the_summary_names_no_person():
+    summary = linear().fit(S.X, S.y, groups=[f"mrn{k}" for k in S.person]).summary()
+    assert "most influential people" in summary
+    assert "mrn" not in summary + summary._repr_html_()
 
 
 def test_t_interval(aipw):

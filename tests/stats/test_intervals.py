@@ -37,11 +37,11 @@ def test_a_proportion_takes_its_size_from_its_standard_error(size):
 
 @pytest.mark.parametrize(
     ("estimate", "error", "one_valued"),
-    [(0, 0.1, False), (1, 0.1, False), (-0.2, 0.1, False), (0.3, 0, False), (0.3, 0.1, True)],
+    [(0, 0.1, True), (1, 0.1, True), (0.3, 0, False), (0.3, 0.1, True)],
 )
 def test_a_proportion_with_no_telling_error_takes_the_effective_size(estimate, error, one_valued):
     t = stats.t.ppf(0.975, 29) * np.sqrt(1 + 2 / 30)
-    expected = wilson_interval(max(estimate, 0), 30, t)
+    expected = wilson_interval(estimate, 30, t)
     assert_allclose(interval(estimate, error, m=30, ends=(0, 1), one_valued=one_valued), expected)
 
 
@@ -125,9 +125,9 @@ def test_a_function_is_as_thin_as_its_thinnest_term_and_a_proportion_only_if_unc
     assert new.one_valued.tolist() == [False, False, False, True]
 
 
-def test_a_proportion_estimated_above_one_has_the_interval_of_one():
-    t = stats.t.ppf(0.975, 29) * np.sqrt(1 + 2 / 30)
-    assert_allclose(interval(1.2, 0.1, m=30, ends=(0, 1)), [30 / (30 + t**2), 1])
+@pytest.mark.parametrize("estimate", [0, 1e-9, 0.005])
+def test_a_proportion_within_a_standard_error_of_zero_has_the_size_of_one_event(estimate):
+    assert_allclose(interval(estimate, 0.02, ends=(0, 1)), wilson_interval(estimate, 49, Z))
 
 
 def test_rounding_never_takes_wilsons_interval_past_zero_or_one():

@@ -31,7 +31,7 @@ def test_the_pair_statistic_is_a_sum_over_pairs():
         total = gram = 0
         for i, j in permutations(range(60), 2):
             if cell[i] == cell[j] and errors.hand[i] != errors.hand[j]:
-                total += size[i] * errors.weighted_a[i] * errors.weighted_b[j]
+                total += size[i] * errors.weighted_a[i] * errors.b_unit * errors.weighted_b[j]
                 gram += size[i] ** 2 * errors.weight[i] * errors.weight[j]
         assert statistic.total == pytest.approx(total)
         assert statistic.bias_per_total == pytest.approx(np.mean(size * errors.weight) / gram)

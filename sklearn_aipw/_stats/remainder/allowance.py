@@ -20,6 +20,6 @@ def bias_left(
     missed is as a rule related as what they found is, so that one is taken to be positive if the
     rows with high predictions are the likelier to be observed.
     """
-    noise = np.sqrt(weighted_means([removed[None]], Cells(design)).variance[0])
+    noise = weighted_means([removed[None]], Cells(design)).standard_error[0]
     covariance = design.mean((prediction - design.mean(prediction)) * probability)
     return _TOO_FINE * removed + _TOO_FAINT * noise * np.sign(covariance)

@@ -22,6 +22,7 @@ from scipy.optimize import nnls
 from sklearn_aipw._stats.remainder.grid import Division
 from sklearn_aipw._stats.remainder.pairs import N_HANDS, Residuals, effect_size
 from sklearn_aipw._stats.remainder.search import Search
+from sklearn_aipw._stats.scaling import unit_of
 
 _MOST_DIVISIONS = 24
 _LEAST_Z = 1.5
@@ -75,7 +76,8 @@ def background(search: Search) -> list[Component]:
     most = min(_MOST_IN_BACKGROUND, _MOST_BACKGROUND_ENTRIES // n_all_rows)
     divisions = [d for d in search.strongest() if d in search.simple and search.statistics[d].z]
     divisions = divisions[:most]
-    total = errors.weighted_a.std() * errors.weighted_b.std() / np.sqrt(len(errors.hand))
+    spread_of_b = errors.weighted_b.std() * errors.b_unit
+    total = errors.weighted_a.std() * spread_of_b / np.sqrt(len(errors.hand))
     return [Component(division, total / len(divisions)) for division in divisions]
 
 
@@ -122,5 +124,6 @@ def _solve_positive(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
     scale = np.sqrt(np.diag(gram))
     values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
     root = np.sqrt(np.maximum(values, 0) + _RIDGE)
-    solution, _ = nnls(root[:, None] * vectors.T, vectors.T @ (moment / scale) / root)
-    return solution / scale
+    unit = unit_of(moment)
+    solution, _ = nnls(root[:, None] * vectors.T, vectors.T @ (moment / unit / scale) / root)
+    return unit * solution / scale

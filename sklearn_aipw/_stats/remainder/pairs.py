@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sklearn_aipw._stats.contributions import residuals
+from sklearn_aipw._stats.scaling import unit_of
 
 N_HANDS = 8  # which loses one pair in eight
 # A division in which fewer of the rows have a partner says too little about the others.
@@ -29,7 +30,8 @@ class Residuals:
 
     weight: np.ndarray  # averaging 1
     weighted_a: np.ndarray
-    weighted_b: np.ndarray
+    weighted_b: np.ndarray  # in units of `b_unit`, since its fourth power is taken
+    b_unit: float
     hand: np.ndarray
     product_of_means: float  # the part of the bias that centring takes out
     responses: np.ndarray  # R and R Y, centred, by row: what the learners were to predict
@@ -56,13 +58,16 @@ class Residuals:
         a = inverse - 1
         b = inverse * residuals(y, observed, prediction)
         typical_y = y[observed].sum() / max(observed.sum(), 1)
+        centred_y = residuals(y, observed, typical_y)
+        b_unit = unit_of(b)
         return cls(
             weight=weight,
             weighted_a=centred(a),
-            weighted_b=centred(b),
+            weighted_b=centred(b / b_unit),
+            b_unit=b_unit,
             hand=hand,
             product_of_means=float(np.mean(weight * a) * np.mean(weight * b)),
-            responses=np.array([observed - observed.mean(), residuals(y, observed, typical_y)]),
+            responses=np.array([observed - observed.mean(), centred_y / unit_of(centred_y)]),
         )
 
 
@@ -137,8 +142,8 @@ def _of_batch(cell: np.ndarray, errors: Residuals) -> Iterator[PairStatistic]:
     has_two_hands = W.max(axis=0) < cell_weight
     is_paired = by_division(cell_weight * has_two_hands) >= _LEAST_PAIRED * n_rows
     columns = [
-        total,
-        error,
+        total * errors.b_unit,
+        error * errors.b_unit,
         _ratio(total, error),
         _ratio(mean_size, by_division(size**2 * pair_weight)),
         _ratio(outcome_total, np.sqrt(2 * outcome_half)),

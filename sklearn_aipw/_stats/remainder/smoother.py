@@ -20,6 +20,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sklearn_aipw._stats.remainder.components import Component
 from sklearn_aipw._stats.remainder.grid import Grid
 from sklearn_aipw._stats.remainder.pairs import effect_size
+from sklearn_aipw._stats.scaling import unit_of
 
 _PENALTY = 1.0  # as if the noise were no larger than the effects; in truth it is far larger
 _N_STEPS = 8  # of conjugate gradients. The reach makes up for stopping early
@@ -78,5 +79,6 @@ def _ridge(design: csr_array, target: np.ndarray) -> np.ndarray:
     diagonal = np.bincount(design.indices, design.data**2, design.shape[1]) + _PENALTY
     normal = LinearOperator(shape, lambda x: transposed @ (design @ x) + _PENALTY * x, dtype=float)
     scaling = LinearOperator(shape, lambda x: x / diagonal, dtype=float)
-    coefficients, _ = cg(normal, transposed @ target, M=scaling, maxiter=_N_STEPS)
-    return coefficients
+    unit = unit_of(target)
+    coefficients, _ = cg(normal, transposed @ (target / unit), M=scaling, maxiter=_N_STEPS)
+    return unit * coefficients

@@ -123,7 +123,7 @@ def _correct(
         return None, Remainder(0.0)
     columns = rank_columns(seen_by(nuisances.outcome_model.fits[0], setting.screened_rows()))
     estimates = weighted_means([nuisances.contributions()], Cells(design))
-    if not calls_for_correction(setting.screen(nuisances, columns), np.sqrt(estimates.variance[0])):
+    if not calls_for_correction(setting.screen(nuisances, columns), estimates.standard_error[0]):
         return None, Remainder(0.0)
 
     correction, by_column = learn_correction(
