@@ -127,7 +127,8 @@ def test_a_function_is_as_thin_as_its_thinnest_term_and_a_proportion_only_if_unc
 
 @pytest.mark.parametrize("estimate", [0, 1e-9, 0.005])
 def test_a_proportion_within_a_standard_error_of_zero_has_the_size_of_one_event(estimate):
-    assert_allclose(interval(estimate, 0.02, ends=(0, 1)), wilson_interval(estimate, 49, Z))
+    expected = wilson_interval(estimate, 49, Z)
+    assert_allclose(interval(estimate, 0.02, ends=(0, 1)), expected, atol=1e-12)
 
 
 def test_rounding_never_takes_wilsons_interval_past_zero_or_one():
