@@ -31,7 +31,7 @@ def find_twins(names: list[str]) -> tuple[int, int] | None:
     """
     text = _SEPARATOR.join(names) + _SEPARATOR
     plain = text
-    if text != text.upper():  # ids that are all in capitals cannot differ in case
+    if not (text.isupper() or text.istitle()):  # ids in one style cannot differ in case alone
         plain = text.lower()
     if len(names[0]) < len(names[-1]):  # nor can ids of one length differ in their padding
         plain = _LEADING_ZEROS.sub("", plain.replace(_POINT_ZERO, _SEPARATOR))
