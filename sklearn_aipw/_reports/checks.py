@@ -64,7 +64,7 @@ def fit_warnings(
         is_explained = any(causes)  # then the usual remedies for the symptoms would mislead
         by_outcome.append(
             [
-                missing_value_codes(sample, outcome),
+                missing_value_codes(sample, outcome, overall.everyone.outcome_range),
                 gaps_filled(sample, outcome),
                 *causes,
                 None if is_explained else never_observed[pattern],

@@ -9,6 +9,7 @@ import numpy as np
 
 from sklearn_aipw._data.codes import find_codes
 from sklearn_aipw._data.messages import counted
+from sklearn_aipw._data.outcome_range import OutcomeRange
 from sklearn_aipw._data.sample import Sample
 
 _KEEP_GAPS = (
@@ -25,9 +26,14 @@ _MOST_GAPS = 0.5
 _FEW_OBSERVED = 0.01
 
 
-def missing_value_codes(sample: Sample, outcome: int) -> str | None:
+def missing_value_codes(sample: Sample, outcome: int, possible: OutcomeRange) -> str | None:
     y = sample.outcomes.observed_values(outcome)
     codes = find_codes(y)
+    if codes and possible.is_declared:
+        # Values outside the range were refused. A finite end vouches for those on its side.
+        low, high = possible.ends[outcome]
+        middle = np.median(np.unique(y[~np.isin(y, codes)]))
+        codes = [code for code in codes if np.isinf(low if code < middle else high)]
     if not codes:
         return None
     is_code = np.isin(y, codes)
@@ -37,7 +43,7 @@ def missing_value_codes(sample: Sample, outcome: int) -> str | None:
         f"The outcome is {shown} in {counted(is_code.sum(), 'row')}, apart from all other values "
         f"({others.min():g} to {others.max():g}). That looks like a code for a missing value, but "
         f"was averaged as a number. If it is a code, pass np.where(np.isin(y, [{shown}]), np.nan, "
-        "y)."
+        "y). If it is real, declare a finite outcome_range that includes it."
     )
 
 

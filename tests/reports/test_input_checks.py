@@ -42,6 +42,22 @@ def test_codes_are_named_in_the_summary_too():
     assert_array_equal(result(aipw.fit(S.X, mended)), result(linear().fit(S.X, S.y)))
 
 
+@pytest.mark.parametrize(
+    ("value", "outcome_range", "is_real"),
+    [
+        (99, (-10, 100), True),
+        (99, (-np.inf, 99), True),
+        (99, (-10, np.inf), False),
+        (-99, (-99, np.inf), True),
+        (-99, (-np.inf, 100), False),
+    ],
+)
+def test_a_finite_end_of_the_range_says_that_a_code_is_real(value, outcome_range, is_real):
+    y = np.where(ROWS % 10 == 0, value, S.y)
+    found = heard(linear(outcome_range=outcome_range).fit, S.X, y)
+    assert ("looks like a code" in found) != is_real
+
+
 @pytest.mark.parametrize("y", [S.y > 5, pd.get_dummies(pd.cut(S.y, 2)), pl.Series(S.y > 5)])
 def test_nothing_is_missing(y):
     assert "No outcome is missing" in heard(linear().fit, S.X, y)
