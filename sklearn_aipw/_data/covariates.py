@@ -1,19 +1,30 @@
 """The covariates, kept in the caller's own container so that learners see names and types."""
 
 import datetime
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyframe
+from narwhals.stable.v2.dependencies import (
+    is_into_dataframe,
+    is_pandas_dataframe,
+    is_polars_dataframe,
+    is_polars_lazyframe,
+)
 from scipy import sparse
 from sklearn.utils import check_array
 
 from sklearn_aipw._data.columns import as_array
-from sklearn_aipw._data.reader import Category, Quantity, TableReader
+from sklearn_aipw._data.messages import listed
+from sklearn_aipw._data.reader import MISSING_CODE, Category, Quantity, TableReader
 from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_quantity, object_array
+
+# pandas may hold each column apart, as after `read_csv`, and then takes rows column by column.
+# With more columns than this, one copy that joins them costs less than that does in every fold.
+_COLUMNS_WORTH_JOINING = 256
 
 
 def read_covariates(X: Any, *, table_only: bool = False) -> Any:
@@ -25,8 +36,9 @@ def read_covariates(X: Any, *, table_only: bool = False) -> Any:
     if is_polars_lazyframe(X):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
     if is_into_dataframe(X):
-        if 0 in nw.from_native(X).shape:
-            raise ValueError(f"X needs at least one row and one column; its shape is {X.shape}.")
+        _check_frame(X)
+        if is_pandas_dataframe(X) and X.shape[1] > _COLUMNS_WORTH_JOINING and not table_only:
+            return X.copy()
         return X
     is_documents = False
     if not sparse.issparse(X):
@@ -43,6 +55,18 @@ def read_covariates(X: Any, *, table_only: bool = False) -> Any:
         allow_nd=not table_only,
         input_name="X",
     )
+
+
+def _check_frame(X: Any) -> None:
+    if 0 in X.shape:
+        raise ValueError(f"X needs at least one row and one column; its shape is {X.shape}.")
+    if is_pandas_dataframe(X) and not X.columns.is_unique:
+        repeated = [name for name, n_columns in Counter(X.columns).items() if n_columns > 1]
+        raise ValueError(
+            f"X has duplicate column names: {listed(repeated)}. If those columns are copies, keep "
+            "one of each with `X = X.loc[:, ~X.columns.duplicated()]`. If they differ, number "
+            'them with `X.columns = [f"{name}_{i}" for i, name in enumerate(X.columns)]`.'
+        )
 
 
 def _as_dense(X: Any) -> np.ndarray:
@@ -66,6 +90,8 @@ def count_rows(X: Any) -> int:
 
 def column_names(X: Any) -> list[Hashable] | range:
     """A frame's column names, or else the positions. Documents are one column."""
+    if is_pandas_dataframe(X):
+        return X.columns.tolist()
     if is_into_dataframe(X):
         return list(nw.from_native(X).columns)
     if X.ndim == 1:
@@ -78,6 +104,10 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     if isinstance(X, np.ndarray) and X.flags.c_contiguous:
         return X.take(rows, axis=0)  # quicker than indexing, but only in this memory order
     if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return X[rows]
+    if is_pandas_dataframe(X):
+        return X.take(rows)  # narwhals would check every column's name each time
+    if is_polars_dataframe(X):
         return X[rows]
     return nw.from_native(X)[rows].to_native()
 
@@ -124,8 +154,9 @@ def _as_covariate(name: str, column: Quantity | Category) -> Covariate:
     """A column as a report shows it: times as times, and levels by their labels."""
     missing = column.missing
     if isinstance(column, Category):
-        if not all(map(is_quantity, column.levels)):
-            return Covariate(name, column.codes, missing, object_array(column.labels))
+        if not all(map(_is_point, column.levels)):
+            is_gap = column.codes == MISSING_CODE  # a level called "None" is shown as such
+            return Covariate(name, column.codes, is_gap, object_array(column.labels))
         # Levels that are all quantities have an order, so a report can give a range of them.
         return Covariate(name, _in_own_units(column.numbers, column.levels), missing)
     if column.values.dtype.kind in TIME_KINDS:
@@ -133,12 +164,23 @@ def _as_covariate(name: str, column: Quantity | Category) -> Covariate:
     return Covariate(name, _in_own_units(column.numbers, column.values[~missing]), missing)
 
 
+def _is_point(level: object) -> bool:
+    """Whether a level is a quantity, other than a band such as `pandas.cut` makes."""
+    return is_quantity(level) and not hasattr(level, "mid")
+
+
 def _in_own_units(numbers: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Turn seconds back into dates or durations, if that is what all the present values are."""
     if len(present) == 0:
         return numbers
-    if all(isinstance(value, datetime.date | np.datetime64) for value in present):
+    if all(map(_is_date, present)):
         return numbers.astype("datetime64[s]")
-    if all(isinstance(value, datetime.timedelta | np.timedelta64) for value in present):
+    durations = datetime.timedelta | np.timedelta64 | datetime.time
+    if all(isinstance(value, durations) for value in present):
         return numbers.astype("timedelta64[s]")
     return numbers
+
+
+def _is_date(value: object) -> bool:
+    """Whether a value is a date, or a pandas period."""
+    return isinstance(value, datetime.date | np.datetime64) or hasattr(value, "asfreq")

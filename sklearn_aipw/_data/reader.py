@@ -5,8 +5,6 @@ what is missing, what is a number and what is a level. In a column with a text o
 dtype, only the distinct values are looked at.
 """
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,29 +13,36 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe, is_pandas_series
+from narwhals.stable.v2.dependencies import (
+    is_into_dataframe,
+    is_pandas_dataframe,
+    is_pandas_series,
+    is_polars_dataframe,
+    is_polars_series,
+)
 from scipy import sparse
 
 from sklearn_aipw._data.values import (
+    ISO_MONTH,
     MISSING_TEXTS,
     NUMBER_KINDS,
     TIME_KINDS,
     factorize,
+    is_missing_value,
     is_quantity,
     label_of,
     object_array,
     quantities_of,
-    quantity_of,
 )
 
 MISSING_CODE = -1
 
-# The labels of the cells that count as missing; see `label_of`.
-_MISSING_LABELS = MISSING_TEXTS | {None}
+# Evenly spaced rows, or levels, that decide what a column's text spells. Parsing is slow, and so
+# many settle any clear majority.
+_MOST_JUDGED = 100
 
-# Evenly spaced rows that decide whether text spells quantities. Failing to parse is slow, and so
-# many rows settle any clear majority.
-_ROWS_TO_JUDGE_TEXT = 50
+# So many different numbers are a measurement, however many words stand beside them.
+_NUMBERS_OF_A_MEASUREMENT = 10
 
 # In a shorter column, hashing each cell in Python costs less than a call to pandas' `factorize`.
 _ROWS_WORTH_PANDAS = 2_000
@@ -45,7 +50,7 @@ _ROWS_WORTH_PANDAS = 2_000
 
 @dataclass(frozen=True)
 class Quantity:
-    """A column of numbers, dates or durations."""
+    """A column of numbers, dates, times of day or durations."""
 
     values: np.ndarray  # by row, in the type that the caller gave
 
@@ -79,12 +84,26 @@ class Category:
     @property
     def numbers(self) -> np.ndarray:
         """By row, the quantity that the level is or spells, and otherwise NaN."""
-        return self.by_row(quantities_of(self.levels), if_missing=np.nan)
+        return self.by_row(self.level_numbers, if_missing=np.nan)
+
+    @cached_property
+    def level_numbers(self) -> np.ndarray:
+        """By level, the quantity that it is or spells, and otherwise NaN."""
+        return quantities_of(self.levels)
 
     @property
     def missing(self) -> np.ndarray:
-        """By row, whether there is no value."""
-        return self.codes == MISSING_CODE
+        """By row, whether there is no value, or only the text that a missing value prints as.
+
+        Such text keeps a level of its own in `codes`, in case it means something else. "None"
+        surely does if the column has true gaps as well.
+        """
+        is_gap = self.codes == MISSING_CODE
+        texts = MISSING_TEXTS if is_gap.any() else MISSING_TEXTS | {"None"}
+        if texts.isdisjoint(self.labels):
+            return is_gap
+        is_missing_text = np.fromiter(map(texts.__contains__, self.labels), bool)
+        return self.by_row(is_missing_text, if_missing=True)
 
     def as_category(self) -> "Category":
         """The column itself, so that a caller need not ask which kind it holds."""
@@ -108,30 +127,50 @@ class Category:
 
     def counts(self) -> np.ndarray:
         """By level, the number of rows."""
-        return np.bincount(self.codes[~self.missing], minlength=len(self.labels))
+        return np.bincount(self.codes[self.codes != MISSING_CODE], minlength=len(self.labels))
 
     def spells_quantities(self) -> bool:
-        """Whether this is text that is mostly numbers or ISO dates, as in a file read untyped."""
-        if self.declared:
+        """Whether the levels are largely quantities, as in a file that was read untyped.
+
+        Levels are counted as well as rows: most rows of an assay may say "<5" or ".".
+        """
+        n_numbers, n_words = _count_kinds(evenly_spaced(self.levels))
+        if n_numbers > n_words or n_numbers >= _NUMBERS_OF_A_MEASUREMENT:
+            return True
+        if n_numbers == 0 and len(self.levels) <= _MOST_JUDGED:
             return False
-        step = len(self.codes) // _ROWS_TO_JUDGE_TEXT + 1
-        sample = Counter(self.codes[::step].tolist())
-        del sample[MISSING_CODE]
-        n_words = sum(n_rows for code, n_rows in sample.items() if _is_word(self.labels[code]))
-        return n_words < sample.total() / 2
+        codes = evenly_spaced(self.codes)
+        n_numbers, n_words = _count_kinds(self.levels[codes[codes != MISSING_CODE]])
+        return n_numbers > n_words
+
+    def possible_codes(self) -> "Category":
+        """Of a column that spells quantities, the levels that may say more than their number.
+
+        A word such as "refused" may, and so may a whole number, which could be the code of a site.
+        In a categorical dtype, the caller has said that any level may.
+        """
+        is_code = np.isnan(self.level_numbers) | self.declared
+        is_code |= np.fromiter(map(_looks_like_code, self.labels), bool)
+        is_code &= ~np.fromiter(map(MISSING_TEXTS.__contains__, self.labels), bool)
+        return self.keeping(is_code)
 
 
-def may_be_code(label: str) -> bool:
-    """Whether a label in text that spells quantities is a level too.
-
-    A word such as "refused" is, and so is a whole number, which may be the code of a site.
-    """
-    return label.isdigit() or _is_word(label)
+def evenly_spaced(items: Any) -> Any:
+    """Enough of a list or an array to judge it by."""
+    step = len(items) // _MOST_JUDGED + 1
+    return items[::step]
 
 
-def _is_word(label: str) -> bool:
-    """Whether a label spells neither a number nor an ISO date."""
-    return math.isnan(quantity_of(label))
+def _count_kinds(levels: np.ndarray) -> tuple[int, int]:
+    """How many of the levels are or spell quantities, and how many are words."""
+    others = levels[np.isnan(quantities_of(levels))]
+    n_words = sum(label_of(level) not in MISSING_TEXTS for level in others)
+    return len(levels) - len(others), n_words
+
+
+def _looks_like_code(label: str) -> bool:
+    # What reads as an ISO month may be a school year, such as "2010-11".
+    return label.isdigit() or ISO_MONTH.fullmatch(label) is not None
 
 
 class TableReader:
@@ -150,10 +189,7 @@ class TableReader:
     def __init__(self, X: Any) -> None:
         self.n_rows, self.n_columns = X.shape
         self._X = X
-        self._frame = None
-        if is_into_dataframe(X):
-            self._frame = nw.from_native(X, eager_only=True)
-            self._names = self._frame.columns
+        self._is_frame = is_into_dataframe(X)
         self._columns: dict[int, Quantity | Category] = {}
 
     def column(self, position: int) -> Quantity | Category:
@@ -165,7 +201,7 @@ class TableReader:
     def categories(self) -> dict[int, Category]:
         """The columns that are categories, by position. All others are quantities."""
         categories = {}
-        for position in np.flatnonzero(~self._has_number_dtype).tolist():
+        for position in np.flatnonzero(~self.has_number_dtype).tolist():
             column = self.column(position)
             if isinstance(column, Category):
                 categories[position] = column
@@ -177,7 +213,7 @@ class TableReader:
         The result may share its memory with `X`.
         """
         positions = np.asarray(positions, dtype=np.intp)
-        in_block = self._has_number_dtype[positions]
+        in_block = self.has_number_dtype[positions]
         if in_block.any() and in_block.all():
             return np.asfortranarray(self._read_block(positions), dtype=float)
         numbers = np.empty((self.n_rows, len(positions)), order="F")
@@ -189,7 +225,7 @@ class TableReader:
 
     def missing(self) -> np.ndarray:
         """Which cells are missing, shaped (row, column)."""
-        in_block = self._has_number_dtype
+        in_block = self.has_number_dtype
         missing = np.empty((self.n_rows, self.n_columns), dtype=bool)
         missing[:, in_block] = np.isnan(self.numbers(np.flatnonzero(in_block)))
         for position in np.flatnonzero(~in_block).tolist():
@@ -197,40 +233,63 @@ class TableReader:
         return missing
 
     @cached_property
-    def _has_number_dtype(self) -> np.ndarray:
+    def has_number_dtype(self) -> np.ndarray:
         """By column, whether its dtype says that it holds numbers or booleans."""
-        if self._frame is None:
+        if not self._is_frame:
             return np.full(self.n_columns, self._X.dtype.kind in NUMBER_KINDS)
         if is_pandas_dataframe(self._X):
-            return np.array([dtype.kind in NUMBER_KINDS for dtype in self._X.dtypes])
+            dtypes = self._X.dtypes.tolist()
+            return np.array([dtype.kind in NUMBER_KINDS for dtype in dtypes])
+        if self._is_plain_polars:
+            return np.ones(self.n_columns, dtype=bool)
         return np.array([dtype.is_numeric() or dtype == nw.Boolean for dtype in self._dtypes])
+
+    @cached_property
+    def _is_plain_polars(self) -> bool:
+        """Whether this is a polars frame of plain numbers, which NumPy can take whole."""
+        if not is_polars_dataframe(self._X):
+            return False
+        kinds: set[Any] = set(map(type, self._X.dtypes))  # instances are slow to compare
+        return all(kind.is_float() or _is_short_integer(kind) for kind in kinds)
+
+    @cached_property
+    def _frame(self) -> nw.DataFrame:
+        """The frame in a form common to all libraries. For a wide one, it is slow to make."""
+        return nw.from_native(self._X, eager_only=True)
 
     @cached_property
     def _dtypes(self) -> list[nw.dtypes.DType]:
         """By column of a frame. In a wide one they are slow to get."""
-        return nw.from_native(self._X, eager_only=True).schema.dtypes()
+        return self._frame.schema.dtypes()
 
     def _read_block(self, positions: np.ndarray) -> np.ndarray:
         """Columns with a number dtype, in one call: in a wide frame the calls are the cost."""
         if sparse.issparse(self._X):
             return self._X[:, positions].toarray()
-        if self._frame is None:
+        if not self._is_frame:
             return self._X[:, positions]
+        is_whole = np.array_equal(positions, np.arange(self.n_columns))
         if is_pandas_dataframe(self._X):
-            return self._X.take(positions, axis=1).to_numpy(dtype=float, na_value=np.nan)
-        block = self._frame[:, positions.tolist()]
-        dtypes = {self._dtypes[position] for position in positions}
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
-            # Decimals, and booleans with gaps, would come as Python objects.
-            block = block.select(nw.all().cast(nw.Float64))
-        return block.to_numpy()
+            block = self._X if is_whole else self._X.take(positions, axis=1)
+            return block.to_numpy(dtype=float, na_value=np.nan)
+        if is_whole and self._is_plain_polars:
+            return self._X.to_numpy()
+        # Without the cast, decimals and booleans with gaps would come as Python objects.
+        return self._frame[:, positions.tolist()].select(nw.all().cast(nw.Float64)).to_numpy()
 
     def _read_column(self, position: int) -> Quantity | Category:
-        if self._frame is not None:
-            return _read_series(self._frame.get_column(self._names[position]))
         if sparse.issparse(self._X):
             return _read_array(self._X[:, [position]].toarray().ravel())
-        return _read_array(self._X[:, position])
+        if not self._is_frame:
+            return _read_array(self._X[:, position])
+        if is_pandas_dataframe(self._X):
+            return _read_series(nw.from_native(self._X.iloc[:, position], series_only=True))
+        return _read_series(self._frame[:, position])
+
+
+def _is_short_integer(dtype: Any) -> bool:
+    """Whether a polars dtype holds integers of a width that NumPy has too."""
+    return dtype.is_integer() and "128" not in str(dtype)
 
 
 def _read_series(series: nw.Series) -> Quantity | Category:
@@ -245,12 +304,16 @@ def _read_series(series: nw.Series) -> Quantity | Category:
         return _category_of_text(series)
     if dtype.is_nested():
         return _read_array(object_array(series.to_list()))  # `to_numpy` may give a second axis
+    if is_polars_series(native) and dtype.is_numeric() and not _is_short_integer(native.dtype):
+        return _read_array(series.cast(nw.Float64).to_numpy())
+    if is_pandas_series(native) and not (dtype.is_numeric() or dtype.is_temporal()):
+        return _read_array(native.to_numpy())  # such as periods, which narwhals does not know
     return _read_array(series.to_numpy())
 
 
 def _read_array(values: np.ndarray) -> Quantity | Category:
     """Read a column of an array. One cell that is no quantity makes it a category."""
-    if values.dtype.kind in NUMBER_KINDS + TIME_KINDS + "c":
+    if values.dtype.kind in NUMBER_KINDS + TIME_KINDS:
         return Quantity(values)
     if values.dtype.kind == "O" and all(map(_is_quantity_or_missing, values)):
         return Quantity(values)
@@ -258,11 +321,13 @@ def _read_array(values: np.ndarray) -> Quantity | Category:
 
 
 def _is_quantity_or_missing(cell: object) -> bool:
-    return is_quantity(cell) or label_of(cell) in _MISSING_LABELS
+    if isinstance(cell, str):
+        return cell in MISSING_TEXTS
+    return is_quantity(cell) or is_missing_value(cell)
 
 
 def _category_of_cells(values: np.ndarray) -> Category:
-    """Cells with the same label are one level. So 7 and "7" are, but 1 and True are not."""
+    """Cells with the same label are one level. So 7, 7.0 and "7" are, but 1 and True are not."""
     codes, labels = factorize(_labels_of(values.tolist()))
     example_row = np.empty(len(labels), dtype=np.intp)
     example_row[codes] = np.arange(len(codes))
@@ -288,11 +353,10 @@ def _labels_of(cells: list) -> list:
 
 
 def _without_missing(category: Category) -> Category:
-    """Turn the levels whose labels mean a missing value into missing rows."""
-    if _MISSING_LABELS.isdisjoint(category.labels):
+    """Turn the level that has no label into missing rows."""
+    if None not in category.labels:
         return category
-    means_missing = np.fromiter(map(_MISSING_LABELS.__contains__, category.labels), bool)
-    return category.keeping(~means_missing)
+    return category.keeping(np.array([label is not None for label in category.labels]))
 
 
 def _factorize_series(series: nw.Series) -> tuple[np.ndarray, list]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_aipw._data.covariates import column_names
-from sklearn_aipw._data.reader import Category, TableReader, may_be_code
+from sklearn_aipw._data.reader import Category, TableReader
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ def read_table(X: Any, positions: Sequence[int] | None = None) -> list[NumberCol
     `X` is as `read_covariates` returns it. Documents and images have no columns. The result is
     dense, so choose `positions` in a wide sparse matrix; by default every column is read.
 
-    Text that spells quantities gives their numbers. If it holds words or whole numbers, a column
-    of their codes follows under the same name.
+    A category that spells quantities gives their numbers. If some of its levels may say more, a
+    column of their codes follows under the same name.
 
     >>> rows = [[1.5, "b"], [None, "a"], [3, None]]
     >>> number, category = read_table(np.array(rows, dtype=object))
@@ -67,8 +67,7 @@ def _columns_of_category(name: Hashable, category: Category) -> list[NumberColum
     if not category.spells_quantities():
         return [CodeColumn(name, category.codes, category.labels)]
     numbers = NumberColumn(name, category.numbers)
-    is_code = np.fromiter(map(may_be_code, category.labels), bool)
-    if not is_code.any():
+    coded = category.possible_codes()
+    if not coded.labels:
         return [numbers]
-    coded = category.keeping(is_code)
     return [numbers, CodeColumn(name, coded.codes, coded.labels)]

@@ -1,10 +1,13 @@
 """What a value means: whether it is missing, which number it is, and which label it bears.
 
-A *quantity* is a number, a date or a duration. Dates and durations count in seconds.
+A *quantity* is a number, a date, a time of day or a duration. All but numbers count in seconds.
+A pandas period counts as its start, and a pandas interval as its middle.
 """
 
 import datetime
 import math
+import re
+import sys
 from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
@@ -19,14 +22,20 @@ import numpy as np
 NUMBER_KINDS = "biuf"  # booleans, signed and unsigned integers, floats
 TIME_KINDS = "mM"  # durations, dates
 
-# How None, NaN, pandas' NA and NaT print, and so what `astype(str)` leaves of a missing value.
-# They are missing among the covariates only: a subgroup may well be called "None".
-MISSING_TEXTS = frozenset({"None", "nan", "<NA>", "NaT"})
+# How NaN, pandas' NA and NaT print, and so what `astype(str)` leaves of a missing value. "None"
+# is not among them: it is as often an answer, as to a question about drugs.
+MISSING_TEXTS = frozenset({"nan", "<NA>", "NaT"})
+
+# From here on, a float no longer tells one whole number from the next.
+LARGEST_EXACT = 2**53
+
+# An ISO month, which `fromisoformat` does not read.
+ISO_MONTH = re.compile(r"(1[89]|20)\d\d-(0[1-9]|1[0-2])")
 
 # `Real` covers float and int, but naming them first spares most cells its slow check.
 _NUMBER_TYPES = (float, int, Real, Decimal, np.bool_)
 _NUMPY_TIME_TYPES = (np.datetime64, np.timedelta64)
-_TIME_TYPES = (datetime.date, datetime.timedelta, *_NUMPY_TIME_TYPES)
+_TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, *_NUMPY_TIME_TYPES)
 _QUANTITY_TYPES = _NUMBER_TYPES + _TIME_TYPES
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
@@ -52,13 +61,28 @@ def is_missing_value(value: object) -> bool:
 
 def is_quantity(value: object) -> bool:
     """Whether a value is a quantity by its type. Text is not, whatever it spells."""
-    return isinstance(value, _QUANTITY_TYPES)
+    if isinstance(value, _QUANTITY_TYPES):
+        return True
+    return _is_pandas(value, "Period") or _is_pandas(value, "Interval")
+
+
+def _is_pandas(value: object, type_name: str) -> bool:
+    """Whether a value has this pandas type. If pandas was never imported, it cannot have."""
+    return isinstance(value, getattr(sys.modules.get("pandas"), type_name, ()))
 
 
 def label_of(value: object) -> str | None:
-    """The text by which a value is known as a level of a category, or None if it is missing."""
+    """The text by which a value is known as a level of a category, or None if it is missing.
+
+    >>> [label_of(value) for value in (1, 1.0, 1.5, b"north", math.nan)]
+    ['1', '1', '1.5', 'north', None]
+    """
     if is_missing_value(value):
         return None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))  # one gap turns a column of integers into floats
     return str(value)
 
 
@@ -78,19 +102,52 @@ def quantity_of(value: Any) -> float:
     >>> [quantity_of(value) for value in ("1.5", "1970-01-02", datetime.timedelta(hours=1), "1,5")]
     [1.5, 86400.0, 3600.0, nan]
     """
+    if isinstance(value, str):
+        return _quantity_spelled(value.strip())
     if isinstance(value, _TIME_TYPES):
         return _seconds_of(value)
-    number = number_of(value)
-    if math.isnan(number) and isinstance(value, str):
-        with suppress(ValueError):
-            return _seconds_of(datetime.datetime.fromisoformat(value.strip()))
-    return number
+    if isinstance(value, _NUMBER_TYPES):
+        return number_of(value)
+    if isinstance(value, bytes):
+        return quantity_of(label_of(value))
+    if _is_pandas(value, "Period"):
+        return float(value.asfreq("s", how="start").ordinal)
+    if _is_pandas(value, "Interval"):
+        return _middle_of(value)
+    return math.nan
+
+
+def _quantity_spelled(text: str) -> float:
+    """The finite number or the ISO date that text spells, or NaN."""
+    if "_" in text:
+        return math.nan  # `float` would read the code "1_2" as twelve
+    if not text.lstrip("+-.")[:1].isdigit():
+        return math.nan  # failing to parse is slow, and `float` would read the word "INF"
+    with suppress(ValueError):
+        number = float(text)
+        return number if math.isfinite(number) else math.nan
+    if ISO_MONTH.fullmatch(text):
+        text += "-01"
+    with suppress(ValueError):
+        return _seconds_of(datetime.datetime.fromisoformat(text))
+    return math.nan
+
+
+def _middle_of(interval: Any) -> float:
+    """An interval with no end on one side, such as the top band of ages, counts as its other."""
+    ends = [quantity_of(interval.left), quantity_of(interval.right)]
+    finite = list(filter(math.isfinite, ends))
+    if not finite:
+        return math.nan
+    return sum(finite) / len(finite)
 
 
 def quantities_of(values: np.ndarray) -> np.ndarray:
     """`quantity_of` for a whole column, as float64."""
     if values.dtype.kind == "O":
         return np.fromiter(map(quantity_of, values), float, len(values))
+    if values.dtype.kind == "c":
+        return np.full(len(values), np.nan)
     if values.dtype.kind == "M":
         values = values - np.datetime64(0, "s")
     if values.dtype.kind == "m":
@@ -106,6 +163,8 @@ def _seconds_of(time: Any) -> float:
         return quantities_of(np.array([time])).item()
     if isinstance(time, datetime.timedelta):
         return time.total_seconds()
+    if isinstance(time, datetime.time):  # by the clock, from midnight
+        return _seconds_of(datetime.datetime.combine(_EPOCH.date(), time, datetime.UTC))
     if not isinstance(time, datetime.datetime):
         return (time - _EPOCH.date()).total_seconds()
     if time.tzinfo is None:

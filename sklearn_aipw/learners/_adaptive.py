@@ -63,7 +63,8 @@ class AdaptiveRegressor(RegressorMixin, _AdaptiveEstimator):
 
     It is one penalised linear model whose terms are grown from the residuals and whose penalties
     maximise the marginal likelihood, so there is nothing to tune. `X` may hold missing values,
-    text, categories and dates, or be sparse. See :doc:`/default_learners`.
+    categories and typed dates, or be sparse. Numbers and dates in a local spelling are refused.
+    See :doc:`/covariates` and :doc:`/default_learners`.
 
     Parameters
     ----------

@@ -10,6 +10,7 @@ from sklearn.impute import SimpleImputer
 from ._encoding import Table
 from ._ridge import cross_fit_ridge
 from ._wide import WideColumns
+from ._wild import clip_wide, wide_bounds
 
 # Every refit builds and factorises a Gram matrix, whose cost grows as the square and the cube of
 # the number of columns. These limits keep that number in the low hundreds.
@@ -41,7 +42,7 @@ class Columns:
     def __init__(self, table: Table, n_levels: np.ndarray) -> None:
         self.wide: list[Kind] = []
         self.ridge_coef: dict[Kind, np.ndarray] = {}
-        self.fill: np.ndarray | float = 0.0  # for missing values among dense, wide numbers
+        self.fill = np.empty(0)  # for missing values among dense, wide numbers
 
         n_numbers = table.numbers.shape[1]
         if n_numbers <= MAX_NUMBERS:
@@ -100,10 +101,13 @@ class Columns:
         `residuals` fits lines to the columns chosen so far and to the summaries given, and returns
         what the columns alone leave unexplained. Summaries are shaped (summary, row).
         """
-        if "numbers" in self.wide and not sparse.issparse(table.numbers):
-            imputer = SimpleImputer(strategy="mean", keep_empty_features=True)
-            self.fill = imputer.fit(table.numbers.astype(float, copy=False)).statistics_
-        wide = {kind: WideColumns(self._wide_matrix(table, kind), weight) for kind in self.wide}
+        wide = {}
+        for kind in self.wide:
+            if kind == "numbers":
+                matrix = self._fit_wide_numbers(table.numbers)
+            else:
+                matrix = self._wide_matrix(table, kind)
+            wide[kind] = WideColumns(matrix, weight)
 
         no_summaries = np.empty((0, len(table)))
         residual = residuals(no_summaries)
@@ -138,11 +142,27 @@ class Columns:
         """Return the wide columns of one kind, shaped (row, column), with nothing missing."""
         if kind == "levels":
             return _indicators(table.codes[:, self.wide_categories], self.n_wide_levels)
-        numbers = table.numbers
+        return self._filled(clip_wide(table.numbers, *self.bounds))
+
+    def _fit_wide_numbers(self, numbers: Any) -> Any:
+        """Learn the bounds and the means of the wide numbers, and return their `_wide_matrix`."""
+        self.bounds = wide_bounds(numbers)
+        clipped = clip_wide(numbers, *self.bounds)
+        if not sparse.issparse(clipped):
+            imputer = SimpleImputer(strategy="mean", keep_empty_features=True)
+            self.fill = clipped.mean(axis=0)
+            has_gaps = np.isnan(self.fill)
+            if has_gaps.any():
+                self.fill[has_gaps] = imputer.fit(clipped[:, has_gaps]).statistics_
+        return self._filled(clipped)
+
+    def _filled(self, numbers: Any) -> Any:
+        """Fill the gaps of wide numbers, in place."""
         if sparse.issparse(numbers):
-            filled = np.nan_to_num(numbers.data)  # with zero, a sparse column's usual value
-            return sparse.csr_array((filled, numbers.indices, numbers.indptr), numbers.shape)
-        return np.where(np.isnan(numbers), self.fill, numbers)
+            np.nan_to_num(numbers.data, copy=False)  # with zero, a sparse column's usual value
+        else:
+            np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        return numbers
 
 
 def _split_categories(n_levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

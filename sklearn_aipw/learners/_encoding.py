@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_aipw._data.covariates import column_names
-from sklearn_aipw._data.reader import Category, TableReader, may_be_code
-from sklearn_aipw._data.values import NUMBER_KINDS
+from sklearn_aipw._data.reader import MISSING_CODE, Category, TableReader
+from sklearn_aipw._data.unreadable import check_readable, check_still_quantities
+from sklearn_aipw._data.values import LARGEST_EXACT, MISSING_TEXTS, NUMBER_KINDS, quantities_of
 
 # The code of a level that was rare or unseen in `fit`. It gets no indicator.
 NO_LEVEL = -1
@@ -42,20 +43,26 @@ class Levels:
 
     code_by_label: dict[str, int]
     missing_code: int
+    code_by_number: dict[float, int]  # for a level that comes back in another type or spelling
 
     @classmethod
     def of_category(cls, category: Category) -> Self:
         """Every repeated label is a level, and so is being missing."""
         code_by_label = _number_in_order(_repeated_labels(category))
-        if np.count_nonzero(category.missing) < MIN_ROWS_IN_LEVEL:
-            return cls(code_by_label, NO_LEVEL)
-        return cls(code_by_label, len(code_by_label))
+        if np.count_nonzero(category.codes == MISSING_CODE) < MIN_ROWS_IN_LEVEL:
+            return cls(code_by_label, NO_LEVEL, {})
+        return cls(code_by_label, len(code_by_label), {})
 
     @classmethod
     def of_spelled_quantity(cls, category: Category) -> Self:
         """Being missing is no level here: the column's numbers already show it."""
-        labels = list(filter(may_be_code, _repeated_labels(category)))
-        return cls(_number_in_order(labels), NO_LEVEL)
+        codes = category.possible_codes()
+        code_by_label = _number_in_order(_repeated_labels(codes))
+        code_by_number = {}
+        for label, number in sorted(zip(codes.labels, codes.level_numbers.tolist(), strict=True)):
+            if label in code_by_label and abs(number) < LARGEST_EXACT:
+                code_by_number[number] = code_by_label[label]
+        return cls(code_by_label, NO_LEVEL, code_by_number)
 
     def __len__(self) -> int:
         if self.missing_code == NO_LEVEL:
@@ -64,8 +71,26 @@ class Levels:
 
     def encode(self, category: Category) -> np.ndarray:
         """Return the code of each row."""
-        codes = map(self.code_by_label.get, category.labels, repeat(NO_LEVEL))
-        return category.by_row(np.fromiter(codes, np.int32), if_missing=self.missing_code)
+        codes = _look_up(self.code_by_label, category.labels)
+        unknown = np.flatnonzero(codes == NO_LEVEL)
+        if self.code_by_number:
+            numbers = quantities_of(category.levels[unknown])
+            codes[unknown] = _look_up(self.code_by_number, numbers.tolist())
+        gap_code = self._gap_code()
+        for text in MISSING_TEXTS.intersection(category.labels).difference(self.code_by_label):
+            codes[category.labels.index(text)] = gap_code
+        return category.by_row(codes, if_missing=gap_code)
+
+    def _gap_code(self) -> int:
+        """The level of missing values, or failing that, of the text that they print as."""
+        texts = MISSING_TEXTS.intersection(self.code_by_label)
+        if self.missing_code == NO_LEVEL and texts:
+            return self.code_by_label[min(texts)]
+        return self.missing_code
+
+
+def _look_up(code_by_key: dict, keys: list) -> np.ndarray:
+    return np.fromiter(map(code_by_key.get, keys, repeat(NO_LEVEL)), np.int32)
 
 
 def _repeated_labels(category: Category) -> list[str]:
@@ -81,12 +106,14 @@ def _number_in_order(labels: list[str]) -> dict[str, int]:
 class Encoder:
     """Remembers which columns gave numbers in `fit`, and the levels of those that gave codes.
 
-    Text that spells quantities may give both. `X` is a table as `read_covariates` returns it.
+    A category that spells quantities may give both. `X` is a table as `read_covariates` returns it.
     """
 
     def fit_transform(self, X: Any) -> Table:
         """Learn how to encode each column, and encode them."""
         reader = TableReader(X)
+        check_readable(X, reader)
+        self.had_number_dtype = reader.has_number_dtype
         self.gives_numbers = np.ones(reader.n_columns, dtype=bool)
         self.levels: dict[int, Levels] = {}
         for position, category in reader.categories().items():
@@ -101,7 +128,9 @@ class Encoder:
 
     def transform(self, X: Any) -> Table:
         """Encode each column as in `fit`, whatever its type is now."""
-        return self._encode(X, TableReader(X))
+        reader = TableReader(X)
+        check_still_quantities(X, reader, self.had_number_dtype)
+        return self._encode(X, reader)
 
     @property
     def n_levels(self) -> np.ndarray:

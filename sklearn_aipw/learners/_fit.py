@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from ._basis import Basis
 from ._blocks import Block
-from ._people import correlation, row_weights
+from ._people import case_control_weights, correlation, row_weights
 from ._posterior import tune
 from ._response import Response
 
@@ -54,14 +54,22 @@ class Fit:
         The residual variance; 1 for a logistic model.
     correlation : float
         The correlation between two residuals of one person.
+    whole_sizes : ndarray of shape (row,) or None
+        If the rows were drawn by class, how many rows each one's person has in the whole table.
     """
 
     def __init__(
-        self, variables: np.ndarray, y: np.ndarray, people: np.ndarray | None, logistic: bool
+        self,
+        variables: np.ndarray,
+        y: np.ndarray,
+        people: np.ndarray | None,
+        logistic: bool,
+        whole_sizes: np.ndarray | None = None,
     ) -> None:
         n_lines = len(variables)
         self.variables = variables
         self.people = people
+        self.whole_sizes = whole_sizes
         self.response = Response(y, np.ones(len(y)), logistic)
         self.basis = Basis(n_lines)
         self.variances = np.full(1 + n_lines, 1 / max(n_lines, MIN_LINES_SHARING))
@@ -92,7 +100,11 @@ class Fit:
         """Weight the rows for their person's design effect, and for uneven noise."""
         errors = self.residual / self.response.weight
         self.correlation = correlation(errors, self.people)
-        weight = row_weights(self.correlation, self.people, len(errors))
+        if self.whole_sizes is None:
+            weight = row_weights(self.correlation, self.people, len(errors))
+        else:
+            y = self.response.y
+            weight = case_control_weights(self.correlation, self.people, self.whole_sizes, y)
         if not self.response.logistic:
             weight *= _noise_weights(errors, self.predictor)
         self.response = replace(self.response, weight=weight)

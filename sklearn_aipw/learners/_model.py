@@ -62,6 +62,9 @@ class Training:
         self.sampled_table = table[self.search.rows]
         self.sampled_y = y[self.search.rows]
         self.sampled_people = people_among(people, self.search.rows)
+        self.whole_sizes = None  # as in `Fit`
+        if people is not None and self.search.shift:
+            self.whole_sizes = np.bincount(people)[people[self.search.rows]]
 
 
 class Model:
@@ -118,7 +121,8 @@ class Model:
         """Fit the scaler, and a line in each variable, to the sampled rows."""
         raw = self.columns.extract(training.sampled_table, summaries[:, training.search.rows])
         variables = self.scaler.fit_transform(raw)
-        return Fit(variables, training.sampled_y, training.sampled_people, self.logistic)
+        y = training.sampled_y
+        return Fit(variables, y, training.sampled_people, self.logistic, training.whole_sizes)
 
     def _linear_residuals(self, training: Training, summaries: np.ndarray) -> np.ndarray:
         """Fit lines, and return every row's residual with the summaries held at their means."""

@@ -46,6 +46,22 @@ def correlation(residual: np.ndarray, people: np.ndarray | None) -> float:
     return 0.0
 
 
+def case_control_weights(
+    correlation: float, people: np.ndarray | None, whole_sizes: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """Weight rows that were drawn by class, given their people's sizes in the whole table.
+
+    `row_weights` would give a person's remaining rows the weight of those left out. Where a
+    person's rows share a class, that undoes the thinning, and the intercept would be corrected
+    for it a second time. So the weights are those of the whole table, times the largest factor
+    that lets neither class count for more than the evidence that it holds.
+    """
+    in_table = 1 / (1 + correlation * (whole_sizes - 1))
+    in_sample = row_weights(correlation, people, len(y))
+    factor = min(in_sample[rows].sum() / in_table[rows].sum() for rows in (y == 0, y == 1))
+    return factor * in_table
+
+
 def row_weights(correlation: float, people: np.ndarray | None, n_rows: int) -> np.ndarray:
     """Weight each row by one over its person's design effect, ``1 + rho (n - 1)``.
 

@@ -6,6 +6,7 @@ Raw columns are shaped (column, row), and variables (variable, row).
 import numpy as np
 
 from ._warps import MAXIMUM, MEDIAN, MINIMUM, choose_warps, normal_quantiles
+from ._wild import Fences
 
 #: New values may lie this far beyond the training range, as a share of that range. Trends continue
 #: that far and then level off, so that one wild covariate cannot give a wild prediction.
@@ -26,6 +27,8 @@ def reach_of(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 class Scaler:
     """Makes one variable of each column that varies, then unwarped copies, then missingness flags.
 
+    A column's wild values are first moved to a column of their own.
+
     Attributes
     ----------
     smooth : ndarray of bool, of shape (variable,)
@@ -42,6 +45,10 @@ class Scaler:
         self.flagged = np.flatnonzero((n_present > 0) & (n_present < n_rows))
 
         quantiles = normal_quantiles(columns, n_present)  # (column, quantile)
+        self.fences = Fences.around(columns, quantiles[:, MEDIAN])
+        if len(self.fences.crossed):
+            columns = self.fences.split(columns)
+            quantiles = normal_quantiles(columns, n_rows - np.isnan(columns).sum(axis=1))
         self.kept = np.flatnonzero(quantiles[:, MAXIMUM] > quantiles[:, MINIMUM])
         quantiles = quantiles[self.kept]
         low = quantiles[:, MINIMUM, None]  # (kept, 1)
@@ -65,7 +72,7 @@ class Scaler:
 
     def transform(self, columns: np.ndarray) -> np.ndarray:
         """Return the variables of new rows."""
-        return self._standardise(self._fill_and_warp(columns))
+        return self._standardise(self._fill_and_warp(self.fences.split(columns)))
 
     def _fill_and_warp(self, columns: np.ndarray) -> np.ndarray:
         """Return the variables before they are standardised."""

@@ -31,7 +31,9 @@ class WideColumns:
             squares = (matrix.data * self.scale[matrix.indices]) ** 2
             self._squares = sparse.csr_array((squares, matrix.indices, matrix.indptr), matrix.shape)
         else:
-            self._squares = ((matrix - self.mean) * self.scale) ** 2
+            self._squares = matrix - self.mean
+            self._squares *= self.scale
+            self._squares **= 2
 
     def times(self, coef: np.ndarray) -> np.ndarray:
         """Return ``Z coef``: from (column, fit) to (row, fit)."""

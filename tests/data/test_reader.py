@@ -82,7 +82,7 @@ def test_times_count_in_seconds(column):
     "column",
     [
         WORDS,
-        *(["b", gap, "a", "b"] for gap in (np.nan, pd.NA, pd.NaT, "None", "nan", "<NA>", "NaT")),
+        *(["b", gap, "a", "b"] for gap in (np.nan, pd.NA, pd.NaT)),
         np.ma.array(["b", "z", "a", "b"], mask=[False, True, False, False]),
         pd.Series(WORDS, dtype=object),
         pd.Series(WORDS, dtype="string"),
@@ -104,20 +104,21 @@ def test_categories(column):
     "column",
     [pd.Series([7, 8, 7], dtype="category"), pl.Series(["7", "8", "7"], dtype=pl.Categorical)],
 )
-def test_a_categorical_dtype_is_a_category_whatever_its_levels_spell(column):
-    (read,) = read_table(table_of(column))
-    assert read.labels == ["7", "8"]
+def test_a_categorical_dtype_of_numbers_gives_numbers_and_levels(column):
+    numbers, codes = read_table(table_of(column))
+    assert_array_equal(numbers.values, [7, 8, 7])
+    assert codes.labels == ["7", "8"]
 
 
 @pytest.mark.parametrize("dtype", ["string", "category"])
 def test_a_long_pandas_column(dtype):
-    (read,) = read_table(table_of(pd.Series([*WORDS, "nan"] * 1_000, dtype=dtype)))
+    (read,) = read_table(table_of(pd.Series([*WORDS, np.nan] * 1_000, dtype=dtype)))
     assert read.labels == ["b", "a"]
     assert_array_equal(read.codes, [0, -1, 1, 0, -1] * 1_000)
 
 
 def test_levels_that_print_alike_are_one():
-    (read,) = read_table(table_of(pd.Series([7, "7", "a"], dtype="category")))
+    *_, read = read_table(table_of(pd.Series([7, "7", "a"], dtype="category")))
     assert read.codes.tolist() == [0, 0, 1]
 
 
