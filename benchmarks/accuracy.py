@@ -2,8 +2,8 @@
 
     OMP_NUM_THREADS=1 python benchmarks/accuracy.py
 
-Prints the tables of doc/accuracy.rst and redraws its figure. DoubleML's results are cached in
-benchmarks/.cache; ours are always computed afresh.
+Prints the tables of doc/accuracy.rst. DoubleML's results are cached in benchmarks/.cache;
+ours are always computed afresh.
 """
 
 import argparse
@@ -15,7 +15,6 @@ from pathlib import Path
 from unittest import mock
 
 import joblib
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from peers import LEARNER_PAIRS, doubleml_interval
@@ -45,9 +44,11 @@ def peer_draws(name, pair):
 
 
 def default(study, seed):
-    with warnings.catch_warnings(action="ignore", category=AIPWWarning):
+    """Return the estimate and the ends of its interval, and whether the fit warned."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
         aipw = AIPWMeanEstimator(random_state=seed).fit(study.X, study.y, groups=study.groups)
-    return aipw.estimate_, *aipw.confidence_interval()
+    warned = any(warning.category is AIPWWarning for warning in caught)
+    return (aipw.estimate_, *aipw.confidence_interval()), warned
 
 
 def oracle(study):
@@ -62,20 +63,24 @@ def oracle(study):
 def run_draw(name, seed, with_peers):
     """Return a row for each method, with its estimate and interval less the truth."""
     study = STUDIES[name](random_state=seed)
-    results = {"oracle": oracle(study), "default": default(study, seed)}
+    ours, warned = default(study, seed)
+    results = {"oracle": oracle(study), "default": ours}
     for pair in LEARNER_PAIRS:
         if with_peers and seed < peer_draws(name, pair):
             X = pd.get_dummies(pd.DataFrame(study.X), drop_first=True)
             X = np.ascontiguousarray(X, dtype=float)
             results[pair] = cached_doubleml(pair, X, study.y, study.groups, seed)
-    return [(name, method, seed, *np.subtract(r, study.mean)) for method, r in results.items()]
+    return [
+        (name, method, seed, *np.subtract(r, study.mean), warned and method == "default")
+        for method, r in results.items()
+    ]
 
 
 def run(names, n_draws, with_peers, n_jobs):
     tasks = [(name, seed, with_peers) for name in names for seed in range(n_draws)]
     parallel = joblib.Parallel(n_jobs, return_as="generator")
     batches = tqdm(parallel(joblib.delayed(run_draw)(*task) for task in tasks), total=len(tasks))
-    columns = ["study", "method", "seed", "error", "low", "high"]
+    columns = ["study", "method", "seed", "error", "low", "high", "warned"]
     draws = pd.DataFrame([row for batch in batches for row in batch], columns=columns)
     miss = draws.low.clip(lower=0) - draws.high.clip(upper=0)
     width = draws.high - draws.low
@@ -99,6 +104,7 @@ def measure(own, others):
         "bias": (own.error.mean(), own.error.sem()),
         "rmse": (rmse, own.square.sem() / (2 * rmse)),
         "coverage": (100 * own.covered.mean(), 100 * own.covered.sem()),
+        "warned": (100 * own.warned.mean(), 100 * own.warned.sem()),
         "width": (own.width.mean(), own.width.sem()),
         "score": (own.score.mean(), own.score.sem()),
         "rmse/oracle": (np.sqrt(squares), squares_error / (2 * np.sqrt(squares))),
@@ -142,32 +148,6 @@ def report(table):
         if len(peers):
             best = stats.gmean(peers["score/default"].groupby("study").min())
             print(f"Interval score of the best pair for each study, over the default's: {best:.3f}")
-
-
-def draw_figure(table, path):
-    names = table.index.unique("study")
-    figure, axes = plt.subplots(1, 3, figsize=(11, 6.5), sharey=True, layout="constrained")
-    panels = {
-        "rmse/oracle": "RMSE over the oracle's",
-        "score/oracle": "Interval score over the oracle's",
-        "coverage": "Coverage of the 95% interval (%)",
-    }
-    for ax, (column, title) in zip(axes, panels.items(), strict=True):
-        for pair, marker in zip(LEARNER_PAIRS, "sD^v", strict=True):
-            values = table.xs(pair, level="method")[column].reindex(names)
-            ax.plot(values, names, marker, fillstyle="none", label=f"DoubleML, {pair}")
-        ours = table.xs("default", level="method")
-        ax.errorbar(ours[column], names, xerr=2 * ours[f"{column} ±"], fmt="ko", label="Default")
-        ax.axvline(95 if column == "coverage" else 1, color="grey", linewidth=1, zorder=0)
-        ax.axhline(len(SCENARIOS) - 0.5, color="grey", linewidth=1, linestyle="--")
-        ax.grid(axis="y", alpha=0.3)
-        ax.set_title(title)
-    for ax in axes[:2]:
-        ax.set_xscale("log", base=2)
-        ax.xaxis.set_major_formatter("{x:g}")
-    axes[0].invert_yaxis()
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.savefig(path, dpi=110)
 
 
 def normal_study(regression, log_odds, *, random_state):
@@ -220,7 +200,7 @@ def report_components(n_draws):
 
     def distance(studies):
         estimate, low, high = np.transpose([oracle(study) for study in studies])
-        ours = [default(study, seed)[0] for seed, study in enumerate(studies)]
+        ours = [default(study, seed)[0][0] for seed, study in enumerate(studies)]
         return np.sqrt(np.mean((ours - estimate) ** 2) / np.mean(((high - low) / 3.92) ** 2))
 
     for name, (generate, target, stand_in) in COMPONENTS.items():
@@ -243,8 +223,6 @@ def main():
         return
     table = summarise(run(args.studies, args.draws, not args.no_peers, args.jobs))
     report(table)
-    if args == parser.parse_args(["--jobs", str(args.jobs)]):  # only a full run redraws the figure
-        draw_figure(table, HERE.parent / "doc" / "figures" / "accuracy.png")
 
 
 if __name__ == "__main__":

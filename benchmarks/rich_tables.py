@@ -36,7 +36,7 @@ class Table:
     codes: str = ""  # numbers that are categories
 
 
-#: The correction was designed on these.
+#: The correction was designed and tuned on these.
 DEVELOPMENT = {
     "ratings": Table("dslabs", "movielens", "rating", "movieId year genres userId", codes="movieId userId"),
     "chemistry": Table("mlmRev", "Chem97", "score", "lea school gender age", "gcsescore", "lea school"),
@@ -124,7 +124,7 @@ def population(name, rule):
 def draw(name, rule, n_rows, seed):
     """Return X, y with NaN where hidden, and the whole y. Rows are drawn without replacement."""
     X, y, probability = population(name, rule)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, *name.encode()])  # so that tables do not share their luck
     rows = rng.choice(len(y), min(n_rows, len(y)), replace=False)
     hidden = rng.random(len(rows)) >= probability[rows]
     return X.iloc[rows].reset_index(drop=True), np.where(hidden, np.nan, y[rows]), y[rows]
