@@ -21,7 +21,7 @@ from scipy.optimize import nnls
 
 from sklearn_aipw._stats.remainder.grid import Division
 from sklearn_aipw._stats.remainder.pairs import N_HANDS, Residuals, effect_size
-from sklearn_aipw._stats.remainder.search import Search
+from sklearn_aipw._stats.remainder.search import TIE_DIGITS, Search
 from sklearn_aipw._stats.scaling import unit_of
 
 _MOST_DIVISIONS = 24
@@ -61,7 +61,10 @@ def fit_components(
     )
 
     bias = coefficient * (size @ weight) / len(weight)
-    order = np.argsort(-abs(bias), kind="stable")[: np.count_nonzero(bias)]
+    if not bias.any():
+        return []
+    share = np.round(abs(bias) / abs(bias).sum(), TIE_DIGITS)
+    order = np.argsort(-share, kind="stable")[: np.count_nonzero(share)]
     return [Component(divisions[k], float(bias[k])) for k in order]
 
 

@@ -8,6 +8,9 @@ import numpy as np
 from sklearn_aipw._stats.remainder.grid import Cut, Division, Grid
 from sklearn_aipw._stats.remainder.pairs import PairStatistic, Residuals, pair_statistics
 
+# Two divisions can have the same cells. Rounding keeps their order free of the outcome's units.
+TIE_DIGITS = 6
+
 _MOST_CROSSED = 14  # columns, which make 91 pairs
 _N_ROUNDS = 2
 _N_PARENTS = 3  # divisions made finer in each round
@@ -43,7 +46,8 @@ class Search:
 
     def strongest(self) -> list[Division]:
         """The divisions tried, from the largest ``|z|`` down."""
-        return sorted(self.statistics, key=lambda division: -abs(self.statistics[division].z))
+        strength = {d: round(abs(each.z), TIE_DIGITS) for d, each in self.statistics.items()}
+        return sorted(strength, key=lambda division: -strength[division])
 
     def refine(self) -> None:
         """Try finer forms of the strongest divisions, and then of those, and so on."""
