@@ -64,15 +64,17 @@ class CrossFit:
     def __getitem__(self, name: TaskName) -> HeldOut:
         return self.held_out[name]
 
-    def predict(self, name: TaskName, X: Any, weight: np.ndarray) -> np.ndarray:
+    def predict(
+        self, name: TaskName, X: Any, weight: np.ndarray, stratum: np.ndarray | None = None
+    ) -> np.ndarray:
         """By fold and row: what a task's learners predict for new rows.
 
-        `X` has the caller's own columns. Those that were added from the design, such as the log of
-        the weight, are added again here.
+        `X` has the caller's own columns. Those that were added from the design are added again
+        here, from `weight` and `stratum` by row, on the scale and in the numbering of the fit.
         """
         held_out = self[name]
         X = visible_columns(X, held_out.task)
-        return np.array([fit.predict(X, weight) for fit in held_out.fits])
+        return np.array([fit.predict(X, weight, stratum) for fit in held_out.fits])
 
 
 def cross_fit(

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 
+from sklearn_aipw._crossfit.design_columns import RowDesign
 from sklearn_aipw._crossfit.fitted import Fitted, fit_learner
 from sklearn_aipw._crossfit.folds import Folds
 from sklearn_aipw._crossfit.listening import listening
@@ -15,7 +16,6 @@ from sklearn_aipw._crossfit.nesting import final_step
 from sklearn_aipw._crossfit.parallel import limit_threads
 from sklearn_aipw._crossfit.prepare import Learner
 from sklearn_aipw._crossfit.task import Task, TaskName
-from sklearn_aipw._data.covariates import take_rows
 from sklearn_aipw._data.sample import Sample
 from sklearn_aipw.exceptions import LearnerError
 
@@ -29,7 +29,7 @@ class Shared:
 
     X: Any
     is_finite: bool  # checked once here, which spares a plain learner its own check in every fold
-    weight: np.ndarray
+    design: RowDesign
     unit: np.ndarray | None  # None if the rows are independent
     folds: Folds
     tasks: dict[TaskName, Task]
@@ -42,7 +42,7 @@ class Shared:
         return cls(
             X=X,
             is_finite=is_float_array and bool(np.isfinite(X).all()),
-            weight=sample.design.weight,
+            design=RowDesign.of(sample.design),
             unit=None if sample.unit_noun == "row" else sample.design.unit,
             folds=folds,
             tasks={task.name: task for task in tasks},
@@ -90,25 +90,27 @@ def run_job(shared: Shared, job: Job) -> tuple[Fitted, np.ndarray]:
 def _fit_and_predict(shared: Shared, job: Job, learner: Learner) -> tuple[Fitted, np.ndarray]:
     task = shared.tasks[job.task]
     fold = shared.folds[job.fold]
-    in_training = fold.in_training(len(shared.weight))
+    in_training = fold.in_training(len(shared.design))
     if task.eligible is not None:
         in_training &= task.eligible
 
     X = visible_columns(shared.X, task)
     rows = np.flatnonzero(in_training)
-    fitted = fit_learner(learner, X, _target(shared, job), rows, shared.weight, shared.unit)
-    return fitted, fitted.predict(take_rows(X, fold.test), shared.weight[fold.test])
+    design = shared.design
+    target = _target(shared, job)
+    fitted = fit_learner(learner, X, target, rows, design.weight, shared.unit, design.stratum)
+    return fitted, fitted.predict_rows(X, design, fold.test)
 
 
 def _target(shared: Shared, job: Job) -> np.ndarray:
     task = shared.tasks[job.task]
     if isinstance(task.target, np.ndarray):
         return task.target
-    every_row = np.arange(len(shared.weight))
+    every_row = np.arange(len(shared.design))
     predictions = []
     for name, fitted in zip(task.waits_for, job.awaited, strict=True):
         X = visible_columns(shared.X, shared.tasks[name])
-        predictions.append(fitted.predict(take_rows(X, every_row), shared.weight))
+        predictions.append(fitted.predict_rows(X, shared.design, every_row))
     return task.target(*predictions)
 
 

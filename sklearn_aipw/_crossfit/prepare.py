@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
+from sklearn_aipw._crossfit.design_columns import is_adaptive
 from sklearn_aipw._crossfit.folds import shuffles
 from sklearn_aipw._crossfit.inner.survey import survey_splits
 from sklearn_aipw._crossfit.nesting import (
@@ -43,6 +44,7 @@ class Learner:
     is_nested: bool
     splits_people: bool  # it splits its rows, and must be told which belong together
     limits: list[str]  # a warning for each inner split that can never keep people whole
+    wraps_adaptive: bool = False  # one of our own learners lies deeper, as in a search
 
 
 def prepare(
@@ -68,8 +70,9 @@ def prepare(
     if is_classifier and name == "outcome_model":
         check_discrete(sample.outcomes)
 
-    is_adaptive = type(final_step(template)) in (AdaptiveRegressor, AdaptiveClassifier)
-    if is_adaptive:  # the last step is handed the people directly
+    ends_in_adaptive = is_adaptive(final_step(template))
+    holds_adaptive = any(is_adaptive(node.estimator) for node in nodes)
+    if ends_in_adaptive:  # the last step is handed the people directly
         survey = survey_splits(preprocessing(template), name, sample)
     else:
         survey = survey_splits(template, name, sample)
@@ -78,11 +81,12 @@ def prepare(
         template=template,
         seed=_draw_seed(rng),
         is_default=is_default,
-        is_adaptive=is_adaptive,
+        is_adaptive=ends_in_adaptive,
         is_classifier=is_classifier,
         is_nested=len(nodes) != 1,  # a frozen model has no nodes, and may hold anything
         splits_people=survey.splits_people,
         limits=survey.limits,
+        wraps_adaptive=holds_adaptive and not ends_in_adaptive,
     )
 
 

@@ -65,7 +65,7 @@ def decompose_error(
     Parameters
     ----------
     estimator : AIPWMeanEstimator
-        Fitted to `study`, with one outcome, an observation model and no ``sample_weight``.
+        Fitted to `study`, with one outcome, an observation model, and no weights or strata.
     study : Study
         The sample with its truth, such as one from `sklearn_aipw.datasets`.
     population : Study
@@ -137,9 +137,10 @@ def _weight_in(population: Study, sample: Sample) -> np.ndarray:
 
 def _check_supported(sample: Sample, study: Study) -> None:
     outcomes = sample.outcomes
-    if len(outcomes) > 1 or sample.weighted or outcomes.known_probability is not None:
+    has_design = sample.weighted or sample.design.stratum is not None
+    if len(outcomes) > 1 or has_design or outcomes.known_probability is not None:
         raise ValueError(
-            "estimator must be fitted to one outcome, without sample_weight or "
+            "estimator must be fitted to one outcome, without sample_weight, strata or "
             "observation_probability: those are unknown in the population."
         )
     if not np.array_equal(outcomes.values[0], study.y, equal_nan=True):

@@ -13,6 +13,7 @@ from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import TargetEncoder
 
+from sklearn_aipw._crossfit.design_columns import RowDesign, fit_with_design, is_adaptive
 from sklearn_aipw._crossfit.inner import recipes
 from sklearn_aipw._crossfit.inner.people import People
 from sklearn_aipw._crossfit.inner.record import Record, keeps_rows
@@ -31,13 +32,22 @@ from sklearn_aipw._crossfit.nesting import (
 
 
 def fit_by_person(
-    model: Any, method: str, X: Any, y: np.ndarray, unit: np.ndarray, name: str, seed: int
+    model: Any,
+    method: str,
+    X: Any,
+    y: np.ndarray,
+    unit: np.ndarray,
+    name: str,
+    seed: int,
+    design: RowDesign | None = None,
 ) -> Any:
     """Call ``model.fit`` or ``model.fit_transform``, on rows in `order_by_person`."""
     starts_person = np.diff(unit, prepend=unit[0]) != 0
     person = np.cumsum(starts_person)
     most_rows = int(np.bincount(person).max())
-    people = People(person, is_proven=True, path=name, most_rows=most_rows, seed=seed)
+    people = People(
+        person, is_proven=True, path=name, most_rows=most_rows, seed=seed, design=design
+    )
     with _keeping_warnings(model):
         return _fit(model, method, X, y, {}, people)
 
@@ -54,6 +64,10 @@ def _fit(
     estimator: Any, method: str, X: Any, y: Any, params: dict[str, Any], people: People
 ) -> Any:
     """Call one of the estimator's fitting methods, with all its splits made from `people`."""
+    if is_adaptive(estimator) and not params:
+        return fit_with_design(
+            estimator, X, y, people.groups(), people.proven_design(), people.expected
+        )
     if isinstance(estimator, recipes.HISTOGRAM_BOOSTING):
         return recipes.fit_boosting(estimator, X, y, people, **params)
     if isinstance(estimator, RidgeCV):
@@ -79,7 +93,7 @@ def _fit(
     try:
         return getattr(estimator, method)(X, y, **params)
     finally:
-        remove_stand_ins(estimator)
+        remove_stand_ins(estimator, still_expected=people.expected)
 
 
 def _must_fit_first(transformer: Any) -> bool:

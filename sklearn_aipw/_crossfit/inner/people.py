@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_aipw._crossfit.design_columns import RowDesign
 from sklearn_aipw._crossfit.inner.values import ranks
 from sklearn_aipw._data.covariates import count_rows
 from sklearn_aipw._data.dealing import deal
@@ -22,6 +23,10 @@ _FEWEST_FOLDS = 2  # one to train on, and one to test
 _WIDEST_GAP = 0.05
 
 _NO_IDS = "cannot tell whose rows it is given (a wrapper has picked, resampled or rewritten them)"
+_TUNE_OUTERMOST = (
+    "Put an estimator that does not split its rows in its place, and tune that with GridSearchCV, "
+    "placed outermost."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,20 @@ class People:
     path: str  # of the estimator, as `set_params` spells it
     most_rows: int  # of any one person in the training fold
     seed: int
+    design: RowDesign | None = None  # by row, if a default learner below needs it
+    expected: tuple[RowDesign, ...] = ()  # of the rows that the splits above will have predicted
+
+    def proven_design(self) -> RowDesign | None:
+        """The weights and strata for a default learner."""
+        if self.design is None or self.is_proven:
+            return self.design
+        message = (
+            f"{self.path} is fitted without the rows' weights and strata: it {_NO_IDS}. Unless X "
+            "holds them, the estimate may be biased. Use this learner alone, or in a pipeline, a "
+            "GridSearchCV, a vote or a stack."
+        )
+        warnings.warn(message, AIPWWarning, stacklevel=2)
+        return None
 
     def groups(self) -> np.ndarray | None:
         """The ids for an estimator whose `fit` takes `groups`."""
@@ -109,11 +128,10 @@ def blocks_with_gaps(n_rows: int, n_blocks: int, most_rows: int) -> Iterator[Spl
         yield rows[before | after], test
 
 
-def division_warning(cause: str) -> str:
+def division_warning(cause: str, remedy: str = _TUNE_OUTERMOST) -> str:
     return (
         f"{cause}, so a person can be on both sides of that inner split. The outer folds keep "
-        "people whole, but this learner may overfit. Tune it with GridSearchCV instead, placed "
-        "outermost."
+        f"people whole, but this learner may overfit. {remedy}"
     )
 
 

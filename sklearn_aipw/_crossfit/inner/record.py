@@ -85,7 +85,11 @@ class Record:
 
         rows, is_proven = self._likeliest_rows(X, y, row_sets, person)
         is_proven = is_proven and self.people.is_proven
-        return replace(self.people, person=ranks(person[rows]), is_proven=is_proven, path=path)
+        people = replace(self.people, person=ranks(person[rows]), is_proven=is_proven, path=path)
+        if people.design is None:
+            return people
+        tested = [people.design[test] for train, test in self.splits if train is rows]
+        return replace(people, design=people.design[rows], expected=(*tested, *people.expected))
 
     def _likeliest_rows(
         self, X: Any, y: Any, row_sets: list[np.ndarray], person: np.ndarray

@@ -4,24 +4,32 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
+from sklearn_aipw._crossfit.design_columns import RowDesign, WithDesign
 from sklearn_aipw._crossfit.inner.splitter import ReadySplits
 from sklearn_aipw._crossfit.inner.stand_in import StandIn
 from sklearn_aipw._crossfit.nesting import is_foreign
 
 
-def remove_stand_ins(estimator: Any) -> None:
+def remove_stand_ins(estimator: Any, still_expected: tuple[RowDesign, ...] = ()) -> None:
     """Put back what each stand-in stood for, and change nothing else.
 
     A wrapper keeps its fitted clones under names of its own choosing, so this goes through all
-    of its state, as pickling would.
+    of its state, as pickling would. Its default learners forget the test rows of its own splits,
+    and keep those that are `still_expected` by the splits above it.
     """
-    _cleared(estimator, seen=set())
+    seen: dict[int, Any] = {}
+    _cleared(estimator, seen)
+    for value in seen.values():
+        if isinstance(value, WithDesign):
+            value.columns.expected = still_expected
 
 
-def _cleared(value: Any, seen: set[int]) -> Any:
+def _cleared(value: Any, seen: dict[int, Any]) -> Any:
     """The value without stand-ins: changed in place, where it can be."""
-    if isinstance(value, StandIn | ReadySplits):
-        return value.stands_for  # a child was cleared of its own when it was fitted
+    if isinstance(value, ReadySplits):
+        return value.stands_for
+    if isinstance(value, StandIn):
+        return _cleared(value.stands_for, seen)
     if type(value) is tuple:
         items = tuple(_cleared(item, seen) for item in value)
         if any(new is not old for new, old in zip(items, value, strict=True)):
@@ -29,7 +37,7 @@ def _cleared(value: Any, seen: set[int]) -> Any:
         return value
     if id(value) in seen:
         return value
-    seen.add(id(value))
+    seen[id(value)] = value
 
     if type(value) is list:
         value[:] = [_cleared(item, seen) for item in value]

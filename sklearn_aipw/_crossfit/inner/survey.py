@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
+from sklearn_aipw._crossfit.design_columns import is_adaptive
 from sklearn_aipw._crossfit.inner.people import division_warning, uses_groups
 from sklearn_aipw._crossfit.inner.recipes import HISTOGRAM_BOOSTING
 from sklearn_aipw._crossfit.nesting import Node, all_cvs, grids_of, walk
@@ -14,6 +15,7 @@ from sklearn_aipw._data.sample import Sample
 
 # Parameters that turn on a split deep in an estimator's own code, where no ids can reach.
 _SWITCHES = ("early_stopping", "n_iter_no_change", "probability")
+_CALIBRATES = "calibrates on random rows"
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,14 @@ def survey_splits(model: Any, name: str, sample: Sample) -> Survey:
         return Survey(splits_people=any(map(uses_groups, cvs)), limits=[])
 
     row_splits = [split for node in nodes for split in _row_splits(node)]
-    limits = [division_warning(split) for split in dict.fromkeys(row_splits)]
+    limits = [division_warning(split, _remedy(split)) for split in dict.fromkeys(row_splits)]
     return Survey(splits_people=needs_people(model) or bool(limits), limits=limits)
+
+
+def _remedy(row_split: str) -> str:
+    if row_split.endswith(_CALIBRATES):
+        return "Leave probability unset, and wrap the classifier in CalibratedClassifierCV."
+    return "Turn that off, and tune the number of iterations with GridSearchCV."
 
 
 def needs_people(value: Any) -> bool:
@@ -40,7 +48,7 @@ def needs_people(value: Any) -> bool:
     for node in walk(value, ""):
         if "cv" in node.params or isinstance(node.estimator, HISTOGRAM_BOOSTING):
             return True
-        if takes_groups(node.estimator):
+        if takes_groups(node.estimator) or is_adaptive(node.estimator):
             return True
     return False
 
@@ -81,7 +89,7 @@ def _row_split(node: Node, parameter: str, value: Any) -> str | None:
         return None
     if parameter == "probability":
         if value is True or value is np.True_:
-            return "calibrates on random rows"
+            return _CALIBRATES
         return None
     if "validation_fraction" not in node.params or isinstance(node.estimator, HISTOGRAM_BOOSTING):
         return None

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn import config_context
 
 from sklearn_aipw._crossfit.crossfit import Correction, CrossFit
+from sklearn_aipw._crossfit.design_columns import DesignColumns, RowDesign
 from sklearn_aipw._crossfit.fitted import Fitted
 from sklearn_aipw._crossfit.folds import Fold
 from sklearn_aipw._crossfit.listening import listening
 from sklearn_aipw._crossfit.nesting import final_step, preprocessed, preprocessing
 from sklearn_aipw._crossfit.parallel import limit_threads, run
-from sklearn_aipw._crossfit.weight_column import scale_of, with_weight
 from sklearn_aipw._data.covariates import read_covariates, take_rows
 from sklearn_aipw._data.ranks import rank_columns
 from sklearn_aipw._stats.contributions import bias_removed, inverse_probability
@@ -34,7 +34,7 @@ class _Shared:
     columns: list[RankedColumn] | None  # None if each fold's preprocessing makes its own
     y: np.ndarray
     observed: np.ndarray
-    weight: np.ndarray
+    design: RowDesign
     unit: np.ndarray
     hand: np.ndarray
     floor: float
@@ -79,7 +79,7 @@ def learn_correction(
         columns=None if has_preprocessing else rank_columns(X),
         y=nuisances.y,
         observed=nuisances.observed,
-        weight=crossfit.sample.design.weight,
+        design=RowDesign.of(crossfit.sample.design),
         unit=crossfit.sample.design.unit,
         hand=hand,
         floor=nuisances.observation_model.task.floor,
@@ -129,14 +129,14 @@ def _in_fold(shared: _Shared, job: _Job) -> _Result:
     X = seen_by(job.outcome_model, shared.X)
     columns = rank_columns(X) if shared.columns is None else shared.columns
     searched = rows_to_search(train, rng)
-    if not columns or not shared.weight[searched].any():
+    if not columns or not shared.design.weight[searched].any():
         return _Result(np.zeros(len(test)), np.zeros(len(test)), Counter())
 
     prediction = _predict(job.outcome_model, shared, observed_train)
     broad = _broad_structure(shared, job, X, shared.y - prediction, observed_train)
     prediction += broad
 
-    grid = Grid(columns + weight_column(shared.weight), searched)
+    grid = Grid(columns + weight_column(shared.design.weight), searched)
     search = Search(grid, _residuals(shared, job, prediction, searched))
     search.refine()
     found = fit_components(search, rng)
@@ -157,7 +157,8 @@ def _broad_structure(
     """
     if isinstance(final_step(job.outcome_model.model), AdaptiveRegressor | AdaptiveClassifier):
         return np.zeros(len(residual))
-    X = with_weight(X, shared.weight, scale_of(shared.weight[rows]))
+    weights = RowDesign(shared.design.weight)
+    X = DesignColumns.of(X, weights[rows]).added_to(X, weights)
     learner = AdaptiveRegressor(random_state=job.seed[0])
     return learner.fit(take_rows(X, rows), residual[rows], groups=shared.unit[rows]).predict(X)
 
@@ -171,7 +172,7 @@ def _residuals(shared: _Shared, job: _Job, prediction: np.ndarray, rows: np.ndar
         observed=observed,
         prediction=prediction[rows],
         inverse=inverse_probability(observed, probability[rows], shared.floor),
-        weight=shared.weight[rows],
+        weight=shared.design.weight[rows],
         hand=shared.hand[rows],
     )
 
@@ -180,7 +181,7 @@ def _predict(fitted: Fitted, shared: _Shared, rows: np.ndarray) -> np.ndarray:
     """By row, and 0 outside the given ones."""
     prediction = np.zeros(len(shared.y))
     if len(rows):
-        prediction[rows] = fitted.predict(take_rows(shared.X, rows), shared.weight[rows])
+        prediction[rows] = fitted.predict_rows(shared.X, shared.design, rows)
     return prediction
 
 
