@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_aipw._crossfit.fingerprints import fingerprints
 from sklearn_aipw._crossfit.fitted import Fitted
 from sklearn_aipw._crossfit.folds import Folds
 from sklearn_aipw._crossfit.jobs import Job, Shared, run_job, visible_columns
@@ -60,6 +61,7 @@ class CrossFit:
     folds: Folds
     held_out: dict[TaskName, HeldOut]
     corrections: dict[TaskName, Correction] = field(default_factory=dict)
+    fingerprints: np.ndarray | None = None  # by row: of its covariates
 
     def __getitem__(self, name: TaskName) -> HeldOut:
         return self.held_out[name]
@@ -105,7 +107,9 @@ def cross_fit(
     # Warnings that were raised in a worker process would otherwise be lost.
     fits = [fit for each in held_out.values() for fit in each.fits]
     pass_on(heard for fit in fits for heard in fit.warnings)
-    return CrossFit(sample.without_covariates(), folds, held_out)
+    return CrossFit(
+        sample.without_covariates(), folds, held_out, fingerprints=fingerprints(sample.covariates)
+    )
 
 
 def _unfitted(task: Task, sample: Sample, folds: Folds) -> HeldOut:

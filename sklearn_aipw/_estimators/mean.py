@@ -220,6 +220,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         for name, value in fitted_attributes(overall).items():
             setattr(self, name, value)
         self.targeted_ = one_or_all(overall.targeted)
+        self._keep_weight_unit(sample_weight, sample)
         self._overall = overall
         self._findings = findings
         self.crossfit_ = overall.crossfit
@@ -384,7 +385,12 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
 
     def _forget(self) -> None:
         for name in list(vars(self)):
-            if name.endswith("_") or name in ("_overall", "_findings", "_diagnostics"):
+            if name.endswith("_") or name in (
+                "_weight_unit",
+                "_overall",
+                "_findings",
+                "_diagnostics",
+            ):
                 delattr(self, name)
 
     @cached_property

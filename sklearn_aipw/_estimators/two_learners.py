@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_aipw._crossfit.crossfit import CrossFit
+from sklearn_aipw._crossfit.given_rows import GivenRows, largest_weight
 from sklearn_aipw._crossfit.parallel import threads_per_job
 from sklearn_aipw._crossfit.prepare import prepare
 from sklearn_aipw._data.sample import Sample
@@ -34,7 +35,9 @@ def _routing_is_on(estimator: "TwoLearnersMixin") -> bool:
 class TwoLearnersMixin(MetaEstimatorMixin):
     """Pipelines, searches and tags."""
 
-    __metadata_request__score: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = dict.fromkeys(
+        ["groups", "sample_weight", "clusters", "strata", "observation_probability"], True
+    )
 
     outcome_model: Any
     observation_model: Any
@@ -42,6 +45,7 @@ class TwoLearnersMixin(MetaEstimatorMixin):
     min_probability: str | float
     n_jobs: int | None
     crossfit_: CrossFit
+    _weight_unit: float  # the largest `sample_weight` of the fit
 
     @classmethod
     def from_pipeline(cls, pipeline: Pipeline) -> Self:
@@ -71,16 +75,30 @@ class TwoLearnersMixin(MetaEstimatorMixin):
         return estimator
 
     @available_if(_routing_is_on)
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return minus the learners' held-out loss from `fit`, for an enclosing search.
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        clusters: Any = None,
+        strata: Any = None,
+        observation_probability: Any = None,
+    ) -> float:
+        """Return minus the learners' loss on the given rows, for an enclosing search.
 
-        Each loss is divided by a constant predictor's, and the two are added. The estimate plays
-        no part. The method exists only while metadata routing is on.
+        Each row is scored by the folds whose learners never saw its person: all of them for a new
+        person. Without `groups`, a row of the fit is known by its values. Each loss is divided by
+        a constant predictor's, and the two are added. The estimate plays no part. The method exists
+        only while metadata routing is on.
 
         Parameters
         ----------
-        X, y, sample_weight : object
-            Ignored: the stored losses are already held out, by person, and weighted.
+        X, y : array-like
+            The rows to score, as in `fit`.
+        sample_weight, groups, clusters, strata, observation_probability : array-like, default=None
+            Those that `fit` was given, for these rows.
 
         Returns
         -------
@@ -88,7 +106,18 @@ class TwoLearnersMixin(MetaEstimatorMixin):
             0 for perfect learners, and about -2 for constants.
         """
         check_is_fitted(self)
-        return -relative_loss(self.crossfit_)
+        given = GivenRows.read(
+            self.crossfit_,
+            self._weight_unit,
+            X,
+            y,
+            sample_weight=sample_weight,
+            groups=groups,
+            clusters=clusters,
+            strata=strata,
+            observation_probability=observation_probability,
+        )
+        return -relative_loss(self.crossfit_, given)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, also those of a learner, as in ``outcome_model__alpha``.
@@ -122,6 +151,10 @@ class TwoLearnersMixin(MetaEstimatorMixin):
             by_observation_model = _accepts(self.observation_model, AdaptiveClassifier, kind)
             setattr(tags.input_tags, kind, by_outcome_model and by_observation_model)
         return tags
+
+    def _keep_weight_unit(self, sample_weight: Any, sample: Sample) -> None:
+        """`score` must put its rows' weights on the scale that the learners know."""
+        self._weight_unit = largest_weight(sample_weight, sample.n_rows)
 
     def _prepare_learners(self, sample: Sample, rng: np.random.RandomState) -> Learners:
         threads = threads_per_job(self.n_jobs)
