@@ -11,7 +11,7 @@ Newey and Robins (2018). Cross-fitting and fast remainder rates for semiparametr
 arXiv:1801.09138.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -36,49 +36,62 @@ def smooth(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """From the residuals of the rows `train`, predict those of the rows `test`."""
-    design = _design(grid, components, train)
-    of_train = design[train]
-    of_test = design[test]
+    of_train, of_test = _designs(grid, components, train, test)
+    ridge = _ridge(of_train)
 
-    planted = rng.choice([-1.0, 1.0], design.shape[1])
+    planted = rng.choice([-1.0, 1.0], of_train.shape[1])
     at_train = of_train @ planted
     at_test = of_test @ planted
     level = at_train.mean()  # which any learner finds
-    recovered = of_test @ _ridge(of_train, at_train - level)
+    recovered = of_test @ ridge(at_train - level)
     at_test -= level
     reach = float(at_test @ recovered / max(at_test @ at_test, 1e-300))
 
-    prediction = of_test @ _ridge(of_train, residual[train])
+    prediction = of_test @ ridge(residual[train])
     return prediction / np.clip(reach, _LEAST_REACH, 1)
 
 
-def _design(grid: Grid, components: Sequence[Component], train: np.ndarray) -> csr_array:
-    """By row and cell: the cell's standard deviation where the row lies in it.
+def _designs(
+    grid: Grid, components: Sequence[Component], train: np.ndarray, test: np.ndarray
+) -> tuple[csr_array, csr_array]:
+    """For each set of rows, by row and cell: the cell's standard deviation if the row lies in it.
 
     The variances of a row's cells sum to 1 on average, and are larger where few outcomes were seen.
     """
     total = sum(abs(component.bias) for component in components)
-    shape = (len(grid.columns[0].rank), len(components))
-    columns = np.empty(shape, dtype=np.int32)
-    values = np.empty(shape)
+    train_cells = np.empty((len(components), len(train)), dtype=np.int32)
+    test_cells = np.empty((len(components), len(test)), dtype=np.int32)
+    variances = []
     n_cells = 0
     for k, component in enumerate(components):
         cell = grid.cells_of_all(component.division)
-        size = effect_size(np.bincount(cell[train], minlength=cell.max() + 1))
-        variance = abs(component.bias) / total * size / size[cell[grid.rows]].mean()
-        columns[:, k] = n_cells + cell
-        values[:, k] = np.sqrt(variance)[cell]
+        of_train = cell[train]
+        size = effect_size(np.bincount(of_train, minlength=cell.max() + 1))
+        variances.append(abs(component.bias) / total * size / size[cell[grid.rows]].mean())
+        train_cells[k] = n_cells + of_train
+        test_cells[k] = n_cells + cell[test]
         n_cells += len(size)
-    row_starts = np.arange(0, columns.size + 1, len(components))
-    return csr_array((values.ravel(), columns.ravel(), row_starts), (len(columns), n_cells))
+    deviation = np.sqrt(np.concatenate(variances))
+
+    def design(cells: np.ndarray) -> csr_array:
+        columns = cells.T.ravel()
+        row_starts = np.arange(0, len(columns) + 1, len(components), dtype=np.int32)
+        return csr_array((deviation[columns], columns, row_starts), (cells.shape[1], n_cells))
+
+    return design(train_cells), design(test_cells)
 
 
-def _ridge(design: csr_array, target: np.ndarray) -> np.ndarray:
+def _ridge(design: csr_array) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from a target to its coefficients."""
     shape = (design.shape[1], design.shape[1])
     transposed = design.T
     diagonal = np.bincount(design.indices, design.data**2, design.shape[1]) + _PENALTY
     normal = LinearOperator(shape, lambda x: transposed @ (design @ x) + _PENALTY * x, dtype=float)
     scaling = LinearOperator(shape, lambda x: x / diagonal, dtype=float)
-    unit = unit_of(target)
-    coefficients, _ = cg(normal, transposed @ (target / unit), M=scaling, maxiter=_N_STEPS)
-    return unit * coefficients
+
+    def solve(target: np.ndarray) -> np.ndarray:
+        unit = unit_of(target)
+        coefficients, _ = cg(normal, transposed @ (target / unit), M=scaling, maxiter=_N_STEPS)
+        return unit * coefficients
+
+    return solve
