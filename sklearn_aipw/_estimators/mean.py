@@ -169,7 +169,7 @@ class AIPWMeanEstimator(TwoLearnersMixin, BaseEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outcomes)
             Outcomes, with NaN, None or a null where they were not observed.
         groups : array-like of shape (n_samples,), default=None
-            Person ids. They drive the folds, every inner split, the average and the variance.
+            Person ids. They drive the folds, the inner splits, the average and the variance.
         sample_weight : array-like of shape (n_samples,), default=None
             Sampling weights, on any scale. They are not passed to a learner's ``fit``.
         clusters : array-like of shape (n_samples,), default=None
