@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from doubleml import DoubleMLAPO, DoubleMLData
 from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
@@ -26,6 +27,14 @@ LEARNER_PAIRS = {
         RandomForestClassifier(min_samples_leaf=5, random_state=0),
     ),
 }
+
+
+def as_codes(X):
+    """Return numbers for DoubleML, and its LightGBM pair with the categories declared."""
+    categories = [j for j, name in enumerate(X) if X[name].dtype == "category"]
+    numbers = X.apply(lambda c: c.cat.codes if c.dtype == "category" else c).to_numpy(float)
+    pair = [clone(m).set_params(categorical_column=categories) for m in LEARNER_PAIRS["lightgbm"]]
+    return np.nan_to_num(numbers, nan=np.nanmin(numbers) - 1), pair
 
 
 def doubleml(X, y, outcome_model, observation_model, *, groups=None, random_state=0):

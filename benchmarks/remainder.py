@@ -16,10 +16,9 @@ import joblib
 import numpy as np
 import pandas as pd
 import rich_tables
-from peers import LEARNER_PAIRS, doubleml
+from peers import LEARNER_PAIRS, as_codes, doubleml
 from scipy import stats
 from site_studies import SITES
-from sklearn import clone
 
 from sklearn_aipw import AIPWMeanEstimator
 from sklearn_aipw.datasets import SCENARIOS
@@ -48,14 +47,6 @@ def grade(estimate, low, high, complete):
     shortfall = sum(stats.norm.pdf(end) + end * stats.norm.cdf(end) for end in (low, -high))
     coverage = stats.norm.cdf(high) - stats.norm.cdf(low)
     return {"square": error**2 + 1, "coverage": coverage, "score": high - low + 40 * shortfall}
-
-
-def as_codes(X):
-    """Return numbers for DoubleML, and its LightGBM pair with the categories declared."""
-    categories = [j for j, name in enumerate(X) if X[name].dtype == "category"]
-    numbers = X.apply(lambda c: c.cat.codes if c.dtype == "category" else c).to_numpy(float)
-    pair = [clone(m).set_params(categorical_column=categories) for m in LEARNER_PAIRS["lightgbm"]]
-    return np.nan_to_num(numbers, nan=np.nanmin(numbers) - 1), pair
 
 
 def on_table(name, rule, methods):

@@ -14,12 +14,14 @@ import time
 import tracemalloc
 import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import rich_tables
 from lightgbm import LGBMClassifier, LGBMRegressor
-from peers import LEARNER_PAIRS, doubleml
+from peers import LEARNER_PAIRS, as_codes, doubleml
 from scipy import sparse, stats
 from sklearn import clone
 from sklearn.compose import make_column_transformer
@@ -181,6 +183,30 @@ def scenarios():
     return [{"study": name, "speed-up": ratio} for name, ratio in ratios.items()]
 
 
+def remainder():
+    """With the check or the correction, without it, and DoubleML, in seconds."""
+
+    def timed(name, X, y, learners, peer_X, peer_learners):
+        auto, ignore, peer = best_times(
+            partial(ours, X, y, learners),
+            partial(ours, X, y, learners, remainder="ignore"),
+            partial(doubleml, peer_X, y, *peer_learners),
+            seconds=2,
+        )
+        seconds = {"auto": auto, "ignore": ignore, "DoubleML": peer}
+        return {"case": name, "rows": len(y)} | seconds | {"speed-up": peer / auto}
+
+    cases = [("linear", LINEAR, LINEAR, n_rows) for n_rows in (1_000, 30_000, 300_000)]
+    cases += [("LightGBM", BOOSTING, BOOSTING, 30_000)]
+    cases += [("default", (None, None), BOOSTING, n_rows) for n_rows in (1_000, 50_000)]
+    for name, learners, peer_learners, n_rows in cases:
+        X, _, y, _ = make_data(n_rows)
+        yield timed(name, X, y, learners, X, peer_learners)
+    for name, n_rows in product(("flights", "lecturers", "films"), (3_000, 50_000)):
+        X, y, _ = rich_tables.draw(name, "boosting", n_rows, seed=0)
+        yield timed(f"default, {name}", X, y, (None, None), *as_codes(X))
+
+
 def memory():
     """Peak allocations beyond the input, as a multiple of X, with linear learners."""
     for people in (None, "integer"):
@@ -336,6 +362,7 @@ TABLES = {
         heavy,
         defaults,
         scenarios,
+        remainder,
         memory,
         growth,
         results,
