@@ -5,10 +5,9 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe
 from scipy import sparse
 
-from sklearn_aipw._data.values import NUMBER_KINDS
+from sklearn_aipw._data.values import NUMBER_KINDS, is_frame
 
 _MOST_COLUMNS = 32  # of a frame, evenly spaced: enough to tell rows apart, at a cost that is fixed
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses no bit
@@ -20,7 +19,7 @@ def fingerprints(X: Any) -> np.ndarray:
     if sparse.issparse(X):
         cells = sparse.csr_array((_bits(X.data), X.indices, X.indptr), shape=X.shape)
         return cells @ _multipliers(X.shape[1])
-    if is_into_dataframe(X):
+    if is_frame(X):
         frame = nw.from_native(X)
         columns = [frame[:, position].to_numpy() for position in _spread(frame.shape[1])]
         return _of_columns(columns)

@@ -5,10 +5,10 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe
 
 from sklearn_aipw._data.messages import counted, listed
-from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_missing, number_of
+from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_frame, is_missing, number_of
 
 # A longer list of text is a column of the wrong length, and no list of names.
 _MOST_NAMES = 10
@@ -62,7 +62,7 @@ def _split_into_columns(values: Any, name: str) -> list[tuple[Hashable, np.ndarr
     if is_pandas_dataframe(values) and values.columns.has_duplicates:
         repeated = values.columns[values.columns.duplicated()].unique().tolist()
         raise ValueError(f"{name} has several columns named {listed(repeated)}. Rename them.")
-    if is_into_dataframe(values):
+    if is_frame(values):
         frame = nw.from_native(values, eager_only=True)
         return [(series.name, as_array(series.to_native())) for series in frame.iter_columns()]
     array = as_array(values)

@@ -9,7 +9,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import (
-    is_into_dataframe,
     is_pandas_dataframe,
     is_polars_dataframe,
     is_polars_lazyframe,
@@ -20,7 +19,7 @@ from sklearn.utils import check_array
 from sklearn_aipw._data.columns import as_array
 from sklearn_aipw._data.messages import listed
 from sklearn_aipw._data.reader import MISSING_CODE, Category, Quantity, TableReader
-from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_quantity, object_array
+from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, is_frame, is_quantity, object_array
 
 # pandas may hold each column apart, as after `read_csv`, and then takes rows column by column.
 # With more columns than this, one copy that joins them costs less than that does in every fold.
@@ -35,7 +34,7 @@ def read_covariates(X: Any, *, table_only: bool = False) -> Any:
     """
     if is_polars_lazyframe(X):
         raise TypeError("X is a lazy frame. Call X.collect() first.")
-    if is_into_dataframe(X):
+    if is_frame(X):
         _check_frame(X)
         if is_pandas_dataframe(X) and X.shape[1] > _COLUMNS_WORTH_JOINING and not table_only:
             return X.copy()
@@ -92,7 +91,7 @@ def column_names(X: Any) -> list[Hashable] | range:
     """A frame's column names, or else the positions. Documents are one column."""
     if is_pandas_dataframe(X):
         return X.columns.tolist()
-    if is_into_dataframe(X):
+    if is_frame(X):
         return list(nw.from_native(X).columns)
     if X.ndim == 1:
         return range(1)
@@ -116,7 +115,7 @@ def with_column(X: Any, name: str, values: np.ndarray) -> Any:
     """The covariates with one more, numeric, column."""
     if sparse.issparse(X):
         return sparse.hstack([X, sparse.csr_array(values[:, None])], format="csr")
-    if not is_into_dataframe(X):
+    if not is_frame(X):
         if X.dtype.kind not in NUMBER_KINDS:
             X = X.astype(object)  # or the new numbers would become text
         return np.column_stack([X, values])

@@ -7,11 +7,18 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_series, is_polars_series
+from narwhals.stable.v2.dependencies import is_pandas_series, is_polars_series
 
 from sklearn_aipw._data.columns import named_columns, one_column
 from sklearn_aipw._data.messages import listed, located
-from sklearn_aipw._data.values import NUMBER_KINDS, TIME_KINDS, factorize, is_missing, object_array
+from sklearn_aipw._data.values import (
+    NUMBER_KINDS,
+    TIME_KINDS,
+    factorize,
+    is_frame,
+    is_missing,
+    object_array,
+)
 
 # Far more than anyone reads. Beyond it, `by` is surely an id or a continuous variable.
 MOST_SUBGROUPS = 10_000
@@ -115,7 +122,7 @@ def _separate_columns(values: Any, name: str, n_rows: int) -> list[Any]:
     if getattr(values, "ndim", None) == 1 or is_polars_series(values):
         return [values]
     arrays = [column for _, column in named_columns(values, name, n_rows)]
-    if is_into_dataframe(values):
+    if is_frame(values):
         frame = nw.from_native(values, eager_only=True)
         return [series.to_native() for series in frame.iter_columns()]
     return arrays

@@ -14,7 +14,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import (
-    is_into_dataframe,
     is_pandas_dataframe,
     is_pandas_series,
     is_polars_dataframe,
@@ -28,6 +27,7 @@ from sklearn_aipw._data.values import (
     NUMBER_KINDS,
     TIME_KINDS,
     factorize,
+    is_frame,
     is_missing_value,
     is_quantity,
     label_of,
@@ -189,7 +189,7 @@ class TableReader:
     def __init__(self, X: Any) -> None:
         self.n_rows, self.n_columns = X.shape
         self._X = X
-        self._is_frame = is_into_dataframe(X)
+        self._is_frame = is_frame(X)
         self._columns: dict[int, Quantity | Category] = {}
 
     def column(self, position: int) -> Quantity | Category:

@@ -17,6 +17,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from narwhals.stable.v2.dependencies import is_into_dataframe
 
 # NumPy's letters for the kinds of dtype.
 NUMBER_KINDS = "biuf"  # booleans, signed and unsigned integers, floats
@@ -39,6 +40,11 @@ _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, *_NUMPY_TIME_TY
 _QUANTITY_TYPES = _NUMBER_TYPES + _TIME_TYPES
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
+
+def is_frame(values: Any) -> bool:
+    """Whether it is a data frame. Asking narwhals about an array would slow a small fit."""
+    return not isinstance(values, np.ndarray) and is_into_dataframe(values)
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:

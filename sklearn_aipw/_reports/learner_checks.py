@@ -5,7 +5,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe
 from scipy.special import logit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
@@ -18,6 +17,7 @@ from sklearn_aipw._crossfit.listening import listening
 from sklearn_aipw._crossfit.nesting import final_step, is_foreign, kind_of, replace_children
 from sklearn_aipw._crossfit.prepare import Learner
 from sklearn_aipw._data.covariates import take_rows
+from sklearn_aipw._data.values import is_frame
 from sklearn_aipw._stats.cells import Cells
 from sklearn_aipw._stats.contributions import contributions, inverse_probability
 from sklearn_aipw._stats.variance import weighted_means
@@ -269,7 +269,7 @@ def _nudged(X: Any, direction: int) -> Any:
         step = direction * _NUDGE * np.nanstd(column) * rng.choice([-1, 1], len(column))
         return (column + step).astype(column.dtype)
 
-    if is_into_dataframe(X):
+    if is_frame(X):
         frame = nw.from_native(X)
         columns = [
             nw.new_series(

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_aipw._data.covariates import read_covariates
 from sklearn_aipw._data.labels import read_ids
+from sklearn_aipw._data.values import NUMBER_KINDS
 
 from ._encoding import Encoder, Table
 from ._model import Model
@@ -277,7 +278,10 @@ def _check_target(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
     """Return y as one finite column, with the errors that scikit-learn's checks expect."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    target = column_or_1d(y, dtype=dtype, warn=True)
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in NUMBER_KINDS:
+        target = np.asarray(y, dtype=dtype)  # column_or_1d would find nothing, and slow a small fit
+    else:
+        target = column_or_1d(y, dtype=dtype, warn=True)
     if not len(target):
         raise ValueError("y is empty; at least one sample is required.")
     assert_all_finite(target, input_name="y")

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ._candidates import Candidates
 from ._costs import Costs
@@ -125,10 +124,10 @@ def _sum_by_person(values: np.ndarray, people: np.ndarray | None) -> np.ndarray:
     """Sum values shaped (candidate, row) to (candidate, person)."""
     if people is None:
         return values
-    n_rows = len(people)
-    row_starts = np.arange(n_rows + 1)  # one entry in each row: a 1 in its person's column
-    membership = sparse.csr_array((np.ones(n_rows), people, row_starts))
-    return values @ membership
+    n_people = people.max() + 1
+    place = n_people * np.arange(len(values))[:, None] + people  # in the flattened result
+    totals = np.bincount(place.ravel(), values.ravel(), len(values) * n_people)
+    return totals.reshape(-1, n_people)
 
 
 def _select_forward(adjusted: Adjusted, noise: np.ndarray, costs: np.ndarray) -> list[int]:
