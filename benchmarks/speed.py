@@ -264,7 +264,8 @@ def results():
             "100 subgroups, text labels": lambda a=aipw: a.means(text).to_frame(),
             "100 subgroups, simultaneous": lambda a=aipw: a.means(by).to_frame(simultaneous=True),
             "a contrast": lambda a=aipw: a.means(by).contrast({0: 1, 1: -1}).to_frame(),
-            "100 shifts": lambda a=aipw: a.sensitivity(shifts).to_frame(),
+            "100 shifts": lambda a=aipw: a.sensitivity(shifts / 10).to_frame(),
+            "100 shifts, past the bounds": lambda a=aipw: a.sensitivity(shifts).to_frame(),
             "100 shifts in log-odds": lambda a=aipw: a.sensitivity(
                 shifts, scale="log-odds"
             ).to_frame(),

@@ -9,7 +9,7 @@ An array "by result" has the axes outcome, shift and subgroup, or broadcasts to 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -47,6 +47,11 @@ class Baseline:
             bounds = target.influence(crossfit, subgroups)
             columns = target.columns(crossfit.sample.outcomes)
         return cls(crossfit, subgroups, means.nuisances, means.influence, bounds, columns)
+
+    @cached_property
+    def contributions(self) -> list[np.ndarray]:
+        """By outcome, with no shift. Every shift starts from them."""
+        return [nuisances.contributions() for nuisances in self.nuisances]
 
     def within_bounds(self, free: Influence, column: Callable[[int], np.ndarray]) -> Influence:
         """Stop freely shifted means at the bounds.
@@ -119,7 +124,7 @@ class Baseline:
         values = column(position)
         for end, (stopped, starts_beyond) in enumerate([(below, mean < low), (above, mean > high)]):
             if stopped[outcome, shift].any():
-                unshifted = self.nuisances[outcome].contributions()
+                unshifted = self.contributions[outcome]
                 at_bound = self.bound_columns[2 * outcome + end]
                 stop = np.where(by_row(starts_beyond), unshifted, at_bound)
                 values = np.where(by_row(stopped[outcome, shift]), stop, values)

@@ -50,8 +50,8 @@ class ShiftedMeans(Target):
             return baseline.within_bounds(free, column)
 
         columns = []
-        for nuisances in baseline.nuisances:
-            columns.append(nuisances.contributions())
+        for nuisances, unshifted in zip(baseline.nuisances, baseline.contributions, strict=True):
+            columns.append(unshifted)
             columns.append(np.broadcast_to(1.0 - nuisances.observed, nuisances.prediction.shape))
         mixing = np.column_stack([np.ones(len(self.shifts)), self.shifts])
         free = average(columns, crossfit, subgroups, axis, mixing=mixing, stays_proportion=False)
@@ -86,7 +86,7 @@ def _shifted_contributions(
     """By repeat and row, under one shift or under a shift for each row."""
     nuisances = baseline.nuisances[outcome]
     if scale == "outcome":
-        return nuisances.contributions() + shift * ~nuisances.observed
+        return baseline.contributions[outcome] + shift * ~nuisances.observed
 
     low, high = baseline.crossfit.sample.outcomes.two_values[outcome]
     prediction = nuisances.targeted_or(nuisances.prediction)
@@ -97,7 +97,7 @@ def _shifted_contributions(
     change = change_under_log_odds_shift(
         event, nuisances.observed, risk, nuisances.inverse, shift, correction
     )
-    return nuisances.contributions() + (high - low) * change
+    return baseline.contributions[outcome] + (high - low) * change
 
 
 def check_scale(scale: str, outcomes: Outcomes) -> None:
