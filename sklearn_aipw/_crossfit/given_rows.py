@@ -114,10 +114,9 @@ def _weight(
     lacks_weights = sample.weighted and sample_weight is None
     lacks_people = sample.average == "person" and "groups" not in ids
     if lacks_weights or lacks_people:
-        if np.all(fitted_row != _NEW):
-            return sample.design.weight[fitted_row]
-        missing = "sample_weight" if lacks_weights else "groups"
-        raise ValueError(f"fit was given {missing}, so new rows need it too. Pass {missing}.")
+        # A search around a pipeline passes neither of them on, under scikit-learn 1.7.
+        fitted_weight = sample.design.weight
+        return np.where(fitted_row == _NEW, fitted_weight.mean(), fitted_weight[fitted_row])
 
     weight = read_weight(sample_weight, n_rows)
     if sample.weighted:

@@ -98,7 +98,8 @@ class TwoLearnersMixin(MetaEstimatorMixin):
         X, y : array-like
             The rows to score, as in `fit`.
         sample_weight, groups, clusters, strata, observation_probability : array-like, default=None
-            Those that `fit` was given, for these rows.
+            Those that `fit` was given, for these rows. Without its `groups` or `sample_weight`, a
+            new row gets the mean weight of the fit.
 
         Returns
         -------

@@ -85,7 +85,11 @@ def test_the_design_of_the_scored_rows_reaches_the_default_learners():
     assert score(aipw, s.X[rows], y[rows], **design) == pytest.approx(expected)
 
 
-def test_new_rows_need_the_people_that_the_fit_had():
+def test_new_rows_without_their_people_count_equally():
     s = study()
-    with pytest.raises(ValueError, match="Pass groups"):
-        score(linear().fit(s.X, s.y, groups=s.person), s.X + 1, s.y)
+    aipw = linear().fit(s.X, s.y, groups=s.person)
+    new = study(seed=1)
+    one_row_each = 1000 + np.arange(len(new.y))
+    with sklearn.config_context(enable_metadata_routing=True):
+        expected = aipw.score(new.X, new.y, groups=one_row_each)
+        assert aipw.score(new.X, new.y) == pytest.approx(expected)
